@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(dmnkit LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include REQUIRED)
+
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-Wextra>
+                    $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
+include_directories(native/src native/include)
+
+# Compiles the sources once for each instruction set, each copy in its own namespace (see simd.h),
+# and adds them to the target. The choice among them is made at run time.
+function(add_vectorized_sources target)
+  set(instruction_sets scalar baseline)
+  set(lanes 1 2)
+  set(flags_scalar -fno-tree-vectorize)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND instruction_sets avx2 avx512)
+    list(APPEND lanes 4 8)
+    set(flags_avx2 -mavx2 -mfma)
+    set(flags_avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
+  endif()
+  foreach(isa width IN ZIP_LISTS instruction_sets lanes)
+    add_library(${target}_${isa} OBJECT ${ARGN})
+    target_compile_definitions(${target}_${isa} PRIVATE DMNKIT_ISA=${isa} DMNKIT_LANES=${width})
+    target_compile_options(${target}_${isa} PRIVATE ${flags_${isa}} -ffp-contract=fast)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${isa}>)
+  endforeach()
+endfunction()
+
+function(add_python_module name)
+  pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+  install(TARGETS ${name} DESTINATION dmnkit COMPONENT ${name})
+endfunction()
+
+add_subdirectory(native)
+add_subdirectory(native/src/cells)
+add_subdirectory(native/src/voxels)
+add_subdirectory(umat)

@@ -1,0 +1,115 @@
+// The one interface behind phase laws, networks and surrogates.
+//
+// Small strain, float64, Mandel notation in the order 11 22 33 12 13 23.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace dmnkit {
+
+using Index = std::ptrdiff_t;
+
+// Per-point features: the orientation tensor's plain components a11 a22 a33 a12 a13 a23, the fiber
+// volume fraction and the temperature. A zero tensor or fraction selects the model's own.
+inline constexpr Index kFeatureCount = 8;
+inline constexpr Index kVolumeFractionFeature = 6;
+
+// Per unit volume: the stored elastic energy at the end of the step, and what the step dissipated.
+inline constexpr Index kElasticEnergy = 0;
+inline constexpr Index kPlasticDissipation = 1;
+inline constexpr Index kCreepDissipation = 2;
+inline constexpr Index kEnergyCount = 3;
+
+// A caller-owned table of points and components. Either may be the contiguous axis: phase laws are
+// fastest when points are, and networks when components are.
+template <typename T>
+struct Table {
+  T* data = nullptr;
+  Index point_stride = 0;
+  Index component_stride = 1;
+
+  T& operator()(Index point, Index component) const {
+    return data[(point * point_stride) + (component * component_stride)];
+  }
+  explicit operator bool() const { return data != nullptr; }
+  // The table that starts at this point and component. An absent table stays absent.
+  [[nodiscard]] Table from(Index point, Index component = 0) const {
+    return {data ? &(*this)(point, component) : nullptr, point_stride, component_stride};
+  }
+  // NOLINTNEXTLINE(google-explicit-constructor): converts as T* does to const T*
+  operator Table<const T>() const { return {data, point_stride, component_stride}; }
+};
+
+using Input = Table<const double>;
+using Output = Table<double>;
+
+// One time step of `count` points. Outputs must not overlap inputs.
+struct Step {
+  Index count = 1;
+  double time_step = 0.0;
+  Input strain_old;
+  Input strain_new;
+  Input features;   // optional
+  Input state_old;  // all zeros is virgin material
+  Output stress;
+  Output tangent;  // optional; component 6 i + j is d stress_i / d strain_j
+  Output state_new;
+  Output energies;            // optional
+  double* scratch = nullptr;  // MaterialInfo::scratch_size values, private to the calling thread
+};
+
+// Ordered by severity. After anything but `ok` the outputs are undefined.
+enum class Status : std::uint8_t { ok, cutback, fatal };
+
+// The worst result in a batch.
+struct Outcome {
+  Status status = Status::ok;
+  double step_ratio = 1.0;  // the proposed next attempt, below one on a cutback
+  const char* cause = "";   // static text
+
+  [[nodiscard]] bool ok() const { return status == Status::ok; }
+  static Outcome cutback(const char* cause) { return {Status::cutback, 0.25, cause}; }
+  static Outcome fatal(const char* cause) { return {Status::fatal, 0.25, cause}; }
+};
+
+struct MaterialInfo {
+  Index state_size = 0;
+  Index scratch_size = 0;
+  std::vector<std::string> state_names;  // the leading state variables, which are worth plotting
+  bool linear = false;                   // the tangent is constant and there is no state
+};
+
+// Derivatives of a scalar loss, carried backward through one Step.
+struct Pullback {
+  Input stress;
+  Input state_new;
+  Output strain_new;
+  Output state_old;
+};
+
+// Immutable, so any number of threads may share one.
+class Material {
+ public:
+  Material() = default;
+  Material(const Material&) = delete;
+  Material(Material&&) = delete;
+  Material& operator=(const Material&) = delete;
+  Material& operator=(Material&&) = delete;
+  virtual ~Material() = default;
+
+  [[nodiscard]] virtual const MaterialInfo& info() const noexcept = 0;
+
+  // Never throws, exits, allocates or locks.
+  [[nodiscard]] virtual Outcome update(const Step& step) const noexcept = 0;
+
+  // Reads the step's inputs only. Materials that a network can be trained on override this.
+  [[nodiscard]] virtual Outcome pull_back(const Step& /*step*/,
+                                          const Pullback& /*pullback*/) const noexcept {
+    return Outcome::fatal("this material has no derivatives to train with");
+  }
+};
+
+}  // namespace dmnkit

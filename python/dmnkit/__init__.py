@@ -1,0 +1,1 @@
+"""Deep material networks for short-fiber plastics."""

@@ -1,0 +1,13 @@
+"""The errors that users are meant to see."""
+
+
+class DmnkitError(Exception):
+    """A failure whose one-line message names its cause and its remedy."""
+
+
+class InputError(DmnkitError):
+    """A file, an option or an argument is wrong."""
+
+
+class ConvergenceError(DmnkitError):
+    """A solver did not reach its tolerance."""
