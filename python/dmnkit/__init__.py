@@ -1,1 +1,42 @@
-"""Deep material networks for short-fiber plastics."""
+"""Deep material networks for short-fiber plastics.
+
+The public names are imported on first use, so `import dmnkit` loads neither torch nor numpy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dmnkit.errors import DmnkitError as DmnkitError
+    from dmnkit.errors import InputError as InputError
+    from dmnkit.loading import Load as Load
+    from dmnkit.loading import Response as Response
+    from dmnkit.loading import read_load as read_load
+    from dmnkit.materials import read_material as read_material
+    from dmnkit.model_file import read_model as read_model
+    from dmnkit.model_file import write_model as write_model
+    from dmnkit.workflows.info import info as info
+    from dmnkit.workflows.simulate import simulate as simulate
+
+_MODULES = {
+    "DmnkitError": "errors",
+    "InputError": "errors",
+    "Load": "loading",
+    "Response": "loading",
+    "read_load": "loading",
+    "read_material": "materials",
+    "read_model": "model_file",
+    "write_model": "model_file",
+    "info": "workflows.info",
+    "simulate": "workflows.simulate",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'dmnkit' has no attribute {name!r}")
+    return getattr(import_module(f"dmnkit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

@@ -1,0 +1,60 @@
+"""The `dmnkit` command. Each command imports its workflow when it runs, so --help is instant."""
+
+import sys
+import warnings
+from typing import Annotated, NoReturn
+
+import typer
+
+from dmnkit.cli import info, simulate
+from dmnkit.errors import DmnkitError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+app.command()(simulate.simulate)
+app.command()(info.info)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"dmnkit {version('dmnkit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Deep material networks for the plasticity and creep of short-fiber plastics."""
+
+
+def _report(kind: str, message: object) -> None:
+    """One line on standard error, whatever characters a user's text brought into it."""
+    line = "".join(c if c.isprintable() else " " for c in str(message))
+    print(f"{kind}: {line}", file=sys.stderr)
+
+
+def _fail(message: object) -> NoReturn:
+    _report("error", message)
+    sys.exit(1)
+
+
+def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+    try:
+        app(prog_name="dmnkit")
+    except DmnkitError as error:
+        _fail(error)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        _fail("out of memory; use a smaller problem or a larger machine")

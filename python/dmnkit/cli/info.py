@@ -1,0 +1,19 @@
+"""`dmnkit info`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def info(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn file.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show a model's phases, valid ranges, state size, measured errors and provenance."""
+    from dmnkit.reports.summary import format_summary
+    from dmnkit.workflows.info import info as run
+
+    summary = run(model)
+    typer.echo(json.dumps(summary, indent=2) if as_json else format_summary(summary))

@@ -1,0 +1,64 @@
+"""Reading users' files, and writing ours whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dmnkit.errors import InputError
+
+PathLike = str | os.PathLike[str]
+MEGABYTE = 2**20
+
+
+def read_text(path: PathLike, size_limit: int) -> str:
+    """A text file of at most `size_limit` bytes, with its line ends made uniform."""
+    file = Path(path)
+    try:
+        if file.exists() and not file.is_file():
+            raise InputError(f"{file}: this is not a regular file; name the file itself")
+        if file.stat().st_size > size_limit:
+            raise InputError(
+                f"{file}: larger than the limit of {size_limit // MEGABYTE} MB for such a file; "
+                "check that it is the right one"
+            )
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read ({error.strerror}); check the path") from error
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """A temporary path, with the same suffix, that replaces `path` if the block succeeds."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        raise InputError(f"{target}: this is not a regular file; name a file to write")
+    temporary = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary.touch()
+    except OSError as error:
+        raise InputError(
+            f"{target}: cannot be written ({error.strerror}); choose another path"
+        ) from error
+    try:
+        yield temporary
+        temporary.replace(target)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def refuse_overwriting(output: PathLike, *inputs: PathLike | None) -> None:
+    """Raises if `output` is one of the other files, under any name."""
+    target = Path(output)
+    for other in (Path(name) for name in inputs if name is not None):
+        linked = target.exists() and other.exists() and target.samefile(other)
+        if linked or target.resolve() == other.resolve():
+            raise InputError(f"{target}: writing this would overwrite {other}; choose another name")
+
+
+def cache_directory() -> Path:
+    """Where results and outside programs are kept between runs."""
+    return Path(os.environ.get("DMNKIT_CACHE") or "~/.cache/dmnkit").expanduser()

@@ -1,0 +1,135 @@
+"""Loads on one material point under mixed control, and its response."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmnkit.errors import ConvergenceError, InputError
+from dmnkit.files import MEGABYTE, PathLike, atomic_path
+from dmnkit.tensors import MANDEL, Array, mandel_rotation
+
+if TYPE_CHECKING:
+    from dmnkit import _kernel
+    from dmnkit.tables import Table
+
+STRAIN_COLUMNS = ("e11", "e22", "e33", "g12", "g13", "g23")
+STRESS_COLUMNS = ("s11", "s22", "s33", "s12", "s13", "s23")
+COLUMNS = ("time", *STRAIN_COLUMNS, *STRESS_COLUMNS)
+SIZE_LIMIT = 256 * MEGABYTE
+# Far beyond any small-strain load, and so a sign of percent or of Pa.
+STRAIN_LIMIT = 1.0
+STRESS_LIMIT = 1e5
+_UNITS = {
+    "t": ("s", "sec"),
+    "e": ("-", "1", "mm/mm"),
+    "g": ("-", "1", "mm/mm"),
+    "s": ("MPa", "N/mm2", "N/mm²"),
+}
+
+
+@dataclass(frozen=True)
+class Load:
+    """Linear between rows. The first row is reached at once from virgin material."""
+
+    times: Array  # (rows,)
+    targets: Array  # (rows, 6) Mandel, each a strain or a stress
+    stress_controlled: NDArray[np.bool_]  # (6,)
+    rotation: Array = field(default_factory=lambda: np.eye(3))  # load's axes to material's
+
+
+@dataclass(frozen=True)
+class Response:
+    """Mandel strain and stress in the load's axes."""
+
+    times: Array  # (rows,)
+    strain: Array  # (rows, 6)
+    stress: Array  # (rows, 6)
+    states: dict[str, Array] = field(default_factory=dict)  # the named state variables (rows,)
+
+    def columns(self) -> dict[str, Array]:
+        """The 13 columns of a result file, with engineering shear strains and plain stresses."""
+        values = np.column_stack([self.times, self.strain * MANDEL, self.stress / MANDEL])
+        return dict(zip(COLUMNS, values.T, strict=True))
+
+
+def _checked_column(table: "Table", name: str) -> Array:
+    units = _UNITS[name[0]]
+    unit = table.units.get(name, units[0])
+    if unit.casefold() not in map(str.casefold, units):
+        raise InputError(
+            f"{table.path}: the column '{name}' is in {unit[:20]!r}; load files take seconds, "
+            "absolute strain and MPa, so convert it"
+        )
+    values = table.column(name)
+    if name != "time":
+        limit, remedy = (
+            (STRESS_LIMIT, "give stresses in MPa")
+            if name in STRESS_COLUMNS
+            else (STRAIN_LIMIT, "give absolute strains, 0.02 for 2 %")
+        )
+        if (large := np.flatnonzero(np.abs(values) >= limit)).size:
+            raise InputError(
+                f"{table.locate(large[0])}: {name} = {values[large[0]]:g} is too large; {remedy}"
+            )
+    return values
+
+
+def read_load(path: PathLike) -> Load:
+    """Reads a load file. A component that it does not name is stress-free."""
+    from dmnkit.tables import read_table  # pandas takes long to import
+
+    table = read_table(path, COLUMNS, refuse_unknown=True, size_limit=SIZE_LIMIT)
+    times = _checked_column(table, "time")
+    if (falls := np.flatnonzero(times[1:] < times[:-1])).size:
+        row = falls[0] + 1
+        raise InputError(
+            f"{table.locate(row)}: the time falls from {times[row - 1]:g} to {times[row]:g}; "
+            "sort the rows by time"
+        )
+    if not any(name in table for name in COLUMNS[1:]):
+        raise InputError(f"{path}: no load is given; add a column such as e11 or s11")
+    targets = np.zeros((len(table), 6))
+    for index, (strain, stress) in enumerate(zip(STRAIN_COLUMNS, STRESS_COLUMNS, strict=True)):
+        if strain in table and stress in table:
+            raise InputError(f"{path}: both {strain} and {stress} are given; keep one of them")
+        if strain in table:
+            targets[:, index] = _checked_column(table, strain) / MANDEL[index]
+        elif stress in table:
+            targets[:, index] = _checked_column(table, stress) * MANDEL[index]
+    return Load(times, targets, np.array([name not in table for name in STRAIN_COLUMNS]))
+
+
+def write_response(response: Response, path: PathLike) -> None:
+    """Writes the 13 columns, one row for each row of the load."""
+    values = np.column_stack(list(response.columns().values())) + 0.0  # no negative zeros
+    with atomic_path(path) as temporary:
+        np.savetxt(temporary, values, "%.12g", ",", header=",".join(COLUMNS), comments="")
+
+
+def drive(
+    material: "_kernel.Material",
+    load: Load,
+    features: Array | None = None,
+    tolerance: float = 1e-3,
+) -> Response:
+    """Takes one point through a load, in steps as small as `tolerance` needs; zero: one a row."""
+    from dmnkit import _kernel
+
+    try:
+        strain, stress, states = _kernel.drive(
+            material,
+            load.times,
+            load.targets,
+            [bool(flag) for flag in load.stress_controlled],
+            mandel_rotation(load.rotation),
+            features,
+            tolerance,
+        )
+    except _kernel.CutbackError as error:
+        raise ConvergenceError(str(error)) from None
+    except (_kernel.KernelError, ValueError) as error:
+        raise InputError(str(error)) from None
+    named = dict(zip(material.state_names, states.T, strict=True))
+    return Response(load.times, strain, stress, named)

@@ -1,0 +1,137 @@
+"""Material files: two phases and the microstructure that they form."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    StrictInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike
+from dmnkit.laws import Law, parse_law
+from dmnkit.orientation import validate_orientation
+from dmnkit.schema import (
+    Name,
+    NonNegative,
+    Number,
+    Positive,
+    Range,
+    Schema,
+    read_toml,
+    suggestion,
+    validated,
+)
+from dmnkit.tensors import Array
+
+if TYPE_CHECKING:
+    from dmnkit import _kernel
+
+RANGE_NAMES = ("strain", "stress", "time")
+
+
+def _repaired(values: tuple[float, ...]) -> tuple[float, ...]:
+    try:
+        return tuple(validate_orientation(values).tolist())
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def _fraction(value: float) -> float:
+    if not 0.0 <= value < 1.0:
+        raise ValueError(f"{value:g} is not at least 0 and below 1; write 30 % as 0.3")
+    return value
+
+
+Orientation = Annotated[tuple[Number, ...], AfterValidator(_repaired)]
+Fraction = Annotated[Number, AfterValidator(_fraction)]
+Phase = Annotated[SerializeAsAny[Law], BeforeValidator(parse_law)]
+VoxelCount = Annotated[StrictInt, Field(ge=1)]
+
+
+class Microstructure(Schema):
+    """The [microstructure] table. A `mass_fraction` is read as its `volume_fraction`."""
+
+    volume_fraction: Fraction
+    mass_fraction: Fraction | None = None
+    aspect_ratio: Annotated[Number, Field(ge=1)]
+    orientation: Orientation
+    minimum_gap: NonNegative | None = None
+    cell_size: tuple[VoxelCount, VoxelCount, VoxelCount] | None = None
+    voxels_per_diameter: Positive | None = None
+
+
+class _MassFraction(Schema):
+    mass_fraction: Fraction
+
+
+class MaterialSpec(Schema):
+    """A material file, in N, mm and s."""
+
+    name: Name
+    matrix: Phase
+    fiber: Phase
+    microstructure: Microstructure | None = None
+    valid_ranges: dict[str, Range] = Field(default_factory=dict)
+
+    @field_validator("microstructure", mode="before")
+    @classmethod
+    def _resolve_mass_fraction(cls, table: object, info: ValidationInfo) -> object:
+        if not isinstance(table, dict) or table.get("mass_fraction") is None:
+            return table
+        if "volume_fraction" in table:
+            raise ValueError("give volume_fraction or mass_fraction, not both")
+        mass = _MassFraction(mass_fraction=table["mass_fraction"]).mass_fraction
+        matrix, fiber = (getattr(info.data.get(p), "density", None) for p in ("matrix", "fiber"))
+        if matrix is None or fiber is None:
+            raise ValueError(
+                "mass_fraction needs both densities; add density to [matrix] and [fiber]"
+            )
+        if not 0.01 < fiber / matrix < 100.0:
+            raise ValueError(
+                f"the densities {matrix:g} and {fiber:g} differ too much; use one unit"
+            )
+        volume = mass * matrix / (mass * matrix + (1.0 - mass) * fiber)
+        return {**table, "mass_fraction": None, "volume_fraction": volume}
+
+    @model_validator(mode="after")
+    def _known_ranges(self) -> Self:
+        for name in self.valid_ranges.keys() - RANGE_NAMES:
+            raise ValueError(f"valid_ranges: unknown key {name!r}; {suggestion(name, RANGE_NAMES)}")
+        return self
+
+
+def read_material(path: PathLike) -> MaterialSpec:
+    """Reads and checks a material file."""
+    return validated(MaterialSpec, read_toml(path), path)
+
+
+def phase_material(parameters: Mapping[str, Any], substepping: bool = True) -> "_kernel.Material":
+    """The kernel's law for one phase, from the keys of its table."""
+    from dmnkit import _kernel
+
+    try:
+        return _kernel.parse_phase(json.dumps(dict(parameters)), substepping=substepping)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def elastic_stiffness(parameters: Mapping[str, Any]) -> Array:
+    """The Mandel stiffness (6, 6) of a virgin phase."""
+    return instantaneous_stiffness(phase_material(parameters))
+
+
+def instantaneous_stiffness(material: "_kernel.Material", features: Array | None = None) -> Array:
+    """The Mandel stiffness (6, 6) of any virgin material, before it has time to creep."""
+    strain, state = np.zeros((1, 6)), np.zeros((1, material.state_size))
+    point = None if features is None else features.reshape(1, -1)
+    return np.array(material.update(0.0, strain, strain, state, point)[1][0])

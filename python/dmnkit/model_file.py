@@ -1,0 +1,147 @@
+"""The .dmn file: a network, its phases, and what is known about its accuracy."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from dmnkit.errors import InputError
+from dmnkit.files import MEGABYTE, PathLike, atomic_path, read_text
+from dmnkit.schema import Name, Number, Range, Schema, validated
+
+if TYPE_CHECKING:
+    from dmnkit import _kernel
+
+FORMAT = "dmnkit-model"
+FORMAT_VERSION = 1
+SIZE_LIMIT = 64 * MEGABYTE
+
+
+class DefaultMicrostructure(Schema):
+    """What a point has unless its features say otherwise. A user's own cell has only a fraction."""
+
+    volume_fraction: Number = Field(ge=0, le=1)
+    aspect_ratio: Number | None = None
+    orientation: tuple[Number, Number, Number, Number, Number, Number] | None = None
+
+
+class StateLayout(Schema):
+    """How many state variables a point needs, and the names of the first ones."""
+
+    size: int = Field(ge=0)
+    names: list[Name]
+
+
+class ModelFile(Schema):
+    """The content of a .dmn file. The kernel interprets `phases` and `network`."""
+
+    format: Literal["dmnkit-model"] = "dmnkit-model"
+    format_version: Literal[1] = 1
+    kind: Literal["dmn"] = "dmn"
+    name: Name
+    units: Literal["N-mm-s", "N-m-s"] = "N-mm-s"
+    phases: list[dict[str, Any]]
+    microstructure: DefaultMicrostructure
+    valid_ranges: dict[str, Range] = Field(default_factory=dict)
+    state: StateLayout
+    errors: dict[str, Number] = Field(default_factory=dict)
+    provenance: dict[str, Any] = Field(default_factory=dict)
+    network: dict[str, Any]
+
+    @property
+    def any_orientation(self) -> bool:
+        """Whether each point may have its own eigenvalues and volume fraction."""
+        return "family" in self.network
+
+    @property
+    def depth(self) -> int:
+        return len(self.network["leaf_phases"]).bit_length() - 1
+
+    def to_json(self) -> str:
+        """One top-level key a line, with the long network last, so that `head` shows the rest."""
+        lines = (
+            f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
+            for key, value in self.model_dump().items()
+        )
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+    def kernel(
+        self, solver: str = "tree", instruction_set: str = "auto", substepping: bool = True
+    ) -> "_kernel.Model":
+        """The model, ready to be evaluated."""
+        from dmnkit import _kernel
+
+        try:
+            return _kernel.parse_model(self.to_json(), solver, instruction_set, substepping)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+
+def make_model(
+    name: str,
+    phases: Sequence[Mapping[str, Any]],
+    microstructure: Mapping[str, Any],
+    network: Mapping[str, Any],
+    valid_ranges: Mapping[str, Sequence[float]] | None = None,
+    errors: Mapping[str, float] | None = None,
+    provenance: Mapping[str, Any] | None = None,
+) -> ModelFile:
+    """A model that the kernel accepts, with the state layout that the kernel reports."""
+    content = {
+        "name": name,
+        "phases": phases,
+        "microstructure": microstructure,
+        "network": network,
+        "valid_ranges": valid_ranges or {},
+        "state": {"size": 0, "names": []},
+        "errors": errors or {},
+        "provenance": provenance or {},
+    }
+    model = validated(ModelFile, content, "the new model")
+    return model.model_copy(update={"state": _state_layout(model)})
+
+
+def _state_layout(model: ModelFile) -> StateLayout:
+    material = model.kernel().material
+    return StateLayout(size=material.state_size, names=material.state_names)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
+
+
+def read_model(path: PathLike) -> ModelFile:
+    """Reads a model file and has the kernel check it."""
+    text = read_text(path, SIZE_LIMIT)
+    remedy = "`dmnkit build` and `dmnkit train` make one from a material file"
+    if not text.lstrip().startswith("{"):
+        raise InputError(f"{path}: not a dmnkit model file; {remedy}")
+    try:
+        content = json.loads(text, parse_float=_finite, parse_constant=_finite)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: the model file is truncated or damaged ({error}); copy or make it again"
+        ) from None
+    if content.get("format") != FORMAT:
+        raise InputError(f"{path}: not a dmnkit model file; {remedy}")
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: format_version {version} is newer than this dmnkit reads "
+            f"({FORMAT_VERSION}); upgrade dmnkit"
+        )
+    model = validated(ModelFile, {**content, "format_version": version}, path)
+    try:
+        _state_layout(model)
+    except (InputError, RecursionError) as error:
+        raise InputError(f"{path}: {error}; copy or make the model again") from None
+    return model
+
+
+def write_model(model: ModelFile, path: PathLike) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(model.to_json(), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Pictures, text and HTML pages for people to read."""

@@ -1,0 +1,212 @@
+"""The one reader of users' tables, which takes them as spreadsheets and test machines save them."""
+
+import csv
+import io
+import re
+import reprlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dmnkit.errors import InputError
+from dmnkit.files import MEGABYTE, PathLike, read_text
+from dmnkit.schema import suggestion
+from dmnkit.tensors import Array
+
+SIZE_LIMIT = 1024 * MEGABYTE
+HEADER_SEARCH_ROWS = 200
+_LONGEST_HEADER = 20_000
+_SAMPLE_SIZE = 200_000
+_UNIT = re.compile(r"[\[(]([^\[\]()]*)[\])]$")
+
+
+def column_name(label: str) -> str:
+    """A label without its letter case, stray spaces and bracketed unit."""
+    return " ".join(_UNIT.sub("", label.strip()).lstrip("#").casefold().split())
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows below a header. Cells are checked when their column is asked for."""
+
+    path: Path
+    columns: tuple[str, ...]  # as `column_name` gives them
+    units: dict[str, str]  # from labels such as "time [h]", or from a row below the header
+    row_numbers: NDArray[np.int64]  # as a spreadsheet shows them
+    _cells: pd.DataFrame
+    _decimal: str
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def __contains__(self, name: str) -> bool:
+        return column_name(name) in self.columns
+
+    def locate(self, index: int) -> str:
+        """The file and row of a data row, to begin a message with."""
+        return f"{self.path}, row {self.row_numbers[index]}"
+
+    def numbers(self, *names: str) -> Array:
+        """These columns (rows, len(names)), all finite."""
+        return np.column_stack([self.column(name) for name in names])
+
+    def column(self, name: str) -> Array:
+        """One column (rows,), all finite."""
+        cells = self._column_cells(name)
+        if cells.dtype.kind in "iuf":
+            values = cells.to_numpy(dtype=float)
+        else:
+            text = cells.astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
+            if self._decimal == ",":
+                text = text.str.translate(str.maketrans(",.", ".,"))
+            values = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float)
+        bad = ~np.isfinite(values)
+        if bad.any():
+            index = int(np.argmax(bad))
+            cell = cells.iloc[index]
+            content = "is empty" if pd.isna(cell) else f"holds {reprlib.repr(str(cell))}"
+            raise InputError(
+                f"{self.locate(index)}: the column '{name}' {content}; give a finite number such "
+                f"as 1234{self._decimal}5, with no unit or thousands separator"
+            )
+        return values
+
+    def text(self, name: str) -> list[str]:
+        """One of the columns that `read_table` was told to keep as text."""
+        return [str(cell).strip() for cell in self._column_cells(name).fillna("")]
+
+    def _column_cells(self, name: str) -> "pd.Series[float]":
+        key = column_name(name)
+        if key not in self.columns:
+            found = reprlib.repr(", ".join(self.columns))
+            raise InputError(f"{self.path}: no column '{name}' among {found}; add or rename it")
+        if self.columns.count(key) > 1:
+            raise InputError(f"{self.path}: two columns are named '{name}'; rename or remove one")
+        return self._cells.iloc[:, self.columns.index(key)]
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = " ".join(line.split())
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?", cell.strip()) is not None
+
+
+def _find_header(path: Path, lines: list[str], known: Collection[str]) -> tuple[int, str]:
+    """The line and the delimiter that give the most known names; on a tie, the later line."""
+    names = {column_name(name) for name in known}
+    # A title splits into words too, so spaces separate only where nothing else does.
+    for delimiters in (",;\t|", " "):
+        count, index, _, delimiter = max(
+            (len(names & {column_name(cell) for cell in cells}), index, len(cells), delimiter)
+            for index, line in enumerate(lines)
+            for delimiter in delimiters
+            for cells in [_split(line[:_LONGEST_HEADER], delimiter)]
+        )
+        if count:
+            return index, delimiter
+    raise InputError(
+        f"{path}: no header in the first {HEADER_SEARCH_ROWS} rows; save the table as CSV in "
+        f"UTF-8, with column names such as {', '.join(list(known)[:4])}"
+    )
+
+
+def _decimal_mark(path: Path, body: str, delimiter: str) -> str:
+    """The mark that most numbers use. A number with the other one is refused when it is read."""
+    sample = body[:_SAMPLE_SIZE] + "\n" + body[_SAMPLE_SIZE:][-_SAMPLE_SIZE:]
+    cells = [
+        cell for line in sample.split("\n") for cell in _split(line[:_LONGEST_HEADER], delimiter)
+    ]
+    marked = {
+        mark: [c.strip() for c in cells if c.count(mark) == 1 and _is_number(c)] for mark in ".,"
+    }
+    mark = max(marked, key=lambda candidate: len(marked[candidate]))
+    usual = "," if delimiter == ";" else "."
+    grouped = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    if marked[mark] and mark != usual and all(grouped.fullmatch(cell) for cell in marked[mark]):
+        raise InputError(
+            f"{path}: the '{mark}' in {marked[mark][0]} may mark decimals or thousands; save the "
+            "table with commas between columns, decimal points and no thousands separators"
+        )
+    return mark if marked[mark] else usual.replace(",", ".")
+
+
+def _parse(
+    path: Path, body: str, first_row: int, width: int, delimiter: str, decimal: str, text: list[int]
+) -> pd.DataFrame:
+    """The filled rows, indexed by row number."""
+    # The spare column takes trailing delimiters. The leading row keeps pandas from reading the
+    # surplus cells of a first row as an index.
+    leading = delimiter.join(['""'] * (width + 1)) + "\n"
+    surplus = "more cells than the header has; check for decimal commas and stray separators"
+    try:
+        cells = pd.read_csv(
+            io.BytesIO((leading + body).encode()),
+            sep=r"\s+" if delimiter == " " else delimiter,
+            decimal=decimal,
+            header=None,
+            dtype=dict.fromkeys(text, str),
+            keep_default_na=False,
+            na_values=[""],
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise InputError(f"{path}, row {int(line[1]) + first_row - 2}: {surplus}") from None
+        raise InputError(f"{path}: a quote is never closed; remove or close it") from None
+    cells.index = pd.RangeIndex(first_row - 1, first_row - 1 + len(cells))
+    for label in cells.select_dtypes(exclude="number"):
+        cells[label] = cells[label].mask(cells[label].astype(str).str.isspace().fillna(False))
+    if (row := cells[width].first_valid_index()) is not None:
+        raise InputError(f"{path}, row {row}: {surplus}")
+    return cells.dropna(how="all")
+
+
+def read_table(
+    path: PathLike,
+    known: Collection[str],
+    *,
+    text_columns: Collection[str] = (),
+    refuse_unknown: bool = False,
+    size_limit: int = SIZE_LIMIT,
+) -> Table:
+    """Reads a delimited text table whose header holds some of the `known` column names.
+
+    It finds the header below any title, the delimiter and the decimal mark, and skips blank rows.
+    """
+    file = Path(path)
+    lines = read_text(file, size_limit).replace("\0", "\ufffd").split("\n", HEADER_SEARCH_ROWS + 1)
+    header, delimiter = _find_header(file, lines[:HEADER_SEARCH_ROWS], known)
+    labels = _split(lines[header][:_LONGEST_HEADER].lstrip("#"), delimiter)
+    columns = tuple(column_name(label) for label in labels)
+    names = [column_name(name) for name in known]
+    for column in columns if refuse_unknown else ():
+        if column and column not in names:
+            remedy = suggestion(column, names)
+            raise InputError(
+                f"{file}, row {header + 1}: unknown column {reprlib.repr(column)}; {remedy}"
+            )
+    matches = zip(columns, (_UNIT.search(label.strip()) for label in labels), strict=True)
+    units = {column: match[1].strip() for column, match in matches if match}
+    start = header + 1
+    below = _split("".join(lines[start : start + 1])[:_LONGEST_HEADER], delimiter)
+    if not any(re.match(r"\W*(\d(?!/)|nan|inf)", cell, re.IGNORECASE) for cell in below):
+        pairs = zip(columns, (cell.strip(" []()") for cell in below), strict=False)
+        units |= {column: unit for column, unit in pairs if unit}
+        start += 1
+    body = "\n".join(lines[start:])
+    decimal = _decimal_mark(file, body, delimiter)
+    text = [i for i, column in enumerate(columns) if column in map(column_name, text_columns)]
+    cells = _parse(file, body, start + 1, len(columns), delimiter, decimal, text)
+    if cells.empty:
+        raise InputError(f"{file}: no rows below the header in row {header + 1}; add the data")
+    return Table(file, columns, units, cells.index.to_numpy(), cells, decimal)

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--shared-data",
+        type=Path,
+        default=ROOT.parent / "shared" / "data",
+        help="the folder of measurements and outside decks, which are not part of the repository",
+    )
+
+
+@pytest.fixture(scope="session")
+def shared_data(request):
+    folder = request.config.getoption("--shared-data")
+    if not folder.is_dir():
+        pytest.skip("needs the outside data; name their folder with --shared-data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """The folder with the example inputs/ and models/."""
+    return ROOT / "abaqus_examples"
