@@ -1,0 +1,83 @@
+# Each target installs what it needs into .venv, and rebuilds native code that has changed.
+
+PYTHON ?= python3
+# The release that the project is tested with. The package itself accepts a range.
+TORCH ?= torch==2.13.0
+PYTEST_ARGS ?=
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+BUILD := build/native
+INPUTS := abaqus_examples/inputs
+PIP := .venv/bin/python -m pip install --quiet
+NATIVE_SOURCES := CMakeLists.txt $(shell find native umat -type f)
+CPP_SOURCES = $(shell find $(wildcard native umat tests benchmarks) \
+	-name '*.cpp' -o -name '*.c' -o -name '*.h')
+
+# Installs a list from pyproject.toml, given as an expression in its content `p`.
+install_listed = .venv/bin/python -c 'import tomllib; \
+	p = tomllib.load(open("pyproject.toml", "rb")); print(*$(1), sep="\n")' | $(PIP) -r /dev/stdin
+
+.PHONY: help setup demo test lint verify system-packages
+.NOTPARALLEL:
+
+help:
+	@echo "make setup    install dmnkit into .venv"
+	@echo "make demo     build and train a model, plot its creep, write a job folder into demo/"
+	@echo "make test     run the linters and the tests, those in CalculiX included"
+	@echo "make lint     run the linters and the type checker"
+	@echo "make verify   compare with MFront and FANS, which it installs from conda-forge"
+
+setup: .venv/.package
+
+system-packages:
+	@scripts/apt_install.sh g++ gfortran liblapack-dev libopenblas-dev
+
+.venv/.created: | system-packages
+	scripts/create_venv.sh $(PYTHON)
+	@touch $@
+
+.venv/.requirements: pyproject.toml .venv/.created
+	$(PIP) '$(TORCH)' cmake ninja
+	$(call install_listed,p["build-system"]["requires"] + p["project"]["dependencies"])
+	@touch $@
+
+.venv/.tools: .venv/.requirements
+	$(call install_listed,p["project"]["optional-dependencies"]["dev"])
+	@touch $@
+
+# The build folder is kept, for quick rebuilds and for clang-tidy.
+.venv/.package $(BUILD)/compile_commands.json &: .venv/.requirements $(NATIVE_SOURCES)
+	@echo "Compiling the kernel; the first time takes a few minutes."
+	$(PIP) --no-build-isolation --no-deps --config-settings=build-dir=$(BUILD) --editable .
+	@touch .venv/.package $(BUILD)/compile_commands.json
+
+demo: setup
+	rm -rf demo
+	dmnkit build $(INPUTS)/pbt_gf30.toml -o demo/built.dmn
+	dmnkit simulate demo/built.dmn $(INPUTS)/creep_flow_direction.csv \
+		-o demo/built_creep.csv --plot demo/built_creep.png
+	dmnkit train $(INPUTS)/pbt_gf30.toml --quick -o demo/trained.dmn
+	dmnkit simulate demo/trained.dmn $(INPUTS)/creep_flow_direction.csv \
+		-o demo/trained_creep.csv --plot demo/trained_creep.png
+	dmnkit export demo/trained.dmn -o demo/job
+	@echo "Done: demo/ holds two models, their creep curves, a training report and a job folder."
+
+lint: setup .venv/.tools $(BUILD)/compile_commands.json
+	ruff check
+	ruff format --check
+	mypy
+	lint-imports
+	clang-format --dry-run --Werror $(CPP_SOURCES)
+	fortitude check
+	python scripts/tidy.py $(BUILD)
+
+test: lint
+	scripts/build_calculix.sh
+	pytest -m "not verify" $(PYTEST_ARGS)
+
+verify: setup .venv/.tools
+	scripts/install_references.sh
+	pytest -m verify $(PYTEST_ARGS)

@@ -1,0 +1,57 @@
+"""The text that `dmnkit info` prints."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_RANGE_UNITS = {"stress": " MPa", "time": " s"}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key} {_text(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_text, value)) + "]"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def summary_tables(summary: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """Headings, each with its labels and values, for the result of `dmnkit.info`."""
+    network, state = summary["network"], summary["state"]
+    scope = "any orientation" if network["any_orientation"] else "one orientation"
+    tables = {
+        "Model": {
+            "name": summary["name"],
+            "hash": summary["hash"],
+            "units": summary["units"],
+            "format version": summary["format_version"],
+            "network": f"depth {network['depth']}, {scope}",
+            "state variables": f"{state['size']}, beginning with {', '.join(state['names'])}",
+        },
+        **{
+            {0: "Matrix", 1: "Fiber"}.get(index, f"Phase {index}"): phase
+            for index, phase in enumerate(summary["phases"])
+        },
+        "Microstructure": summary["microstructure"],
+        "Valid ranges": {
+            name: f"{low:.4g} to {high:.4g}{_RANGE_UNITS.get(name, '')}"
+            for name, (low, high) in summary["valid_ranges"].items()
+        },
+        "Measured errors": {
+            label: f"{100 * error:.2f} %" for label, error in summary["errors"].items()
+        },
+        "Provenance": summary["provenance"],
+    }
+    return {
+        heading: {label: _text(value) for label, value in table.items() if value is not None}
+        or {"none recorded": ""}
+        for heading, table in tables.items()
+    }
+
+
+def format_summary(summary: Mapping[str, Any]) -> str:
+    """Plain text, free of any control characters that the file holds."""
+    lines = []
+    for heading, table in summary_tables(summary).items():
+        width = max(map(len, table))
+        lines += [heading, *(f"  {label:{width}}  {value}" for label, value in table.items())]
+    return "\n".join("".join(filter(str.isprintable, line)).rstrip() for line in lines)
