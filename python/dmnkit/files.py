@@ -28,6 +28,11 @@ def read_text(path: PathLike, size_limit: int) -> str:
         raise InputError(f"{file}: cannot be read ({error.strerror}); check the path") from error
 
 
+def printable(text: str) -> str:
+    """A user's text as one line, with spaces in place of line ends and control characters."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """A temporary path, with the same suffix, that replaces `path` if the block succeeds."""

@@ -162,7 +162,7 @@ def parse_law(table: object) -> Law:
     if name not in _LAWS:
         raise ValueError(f"unknown law {reprlib.repr(name)}; {suggestion(name, _LAWS)}")
     law = max(_LAWS[name], key=lambda candidate: len(candidate.model_fields.keys() & table))
-    for key in table.keys() - law.model_fields.keys():
+    for key in sorted(table.keys() - law.model_fields.keys()):
         owners = [other for other, laws in _LAWS.items() if key in laws[0].model_fields]
         if owners and name not in owners:
             raise ValueError(

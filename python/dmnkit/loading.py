@@ -23,8 +23,8 @@ STRAIN_LIMIT = 1.0
 STRESS_LIMIT = 1e5
 _UNITS = {
     "t": ("s", "sec"),
-    "e": ("-", "1", "mm/mm"),
-    "g": ("-", "1", "mm/mm"),
+    "e": ("1", "mm/mm"),
+    "g": ("1", "mm/mm"),
     "s": ("MPa", "N/mm2", "N/mm²"),
 }
 
@@ -57,7 +57,7 @@ class Response:
 def _checked_column(table: "Table", name: str) -> Array:
     units = _UNITS[name[0]]
     unit = table.units.get(name, units[0])
-    if unit.casefold() not in map(str.casefold, units):
+    if unit.casefold() not in ("", "-", *map(str.casefold, units)):
         raise InputError(
             f"{table.path}: the column '{name}' is in {unit[:20]!r}; load files take seconds, "
             "absolute strain and MPa, so convert it"

@@ -1,10 +1,11 @@
 """Material files: two phases and the microstructure that they form."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
+import tomli_w
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -17,7 +18,7 @@ from pydantic import (
 )
 
 from dmnkit.errors import InputError
-from dmnkit.files import PathLike
+from dmnkit.files import PathLike, atomic_path, printable
 from dmnkit.laws import Law, parse_law
 from dmnkit.orientation import validate_orientation
 from dmnkit.schema import (
@@ -113,6 +114,15 @@ class MaterialSpec(Schema):
 def read_material(path: PathLike) -> MaterialSpec:
     """Reads and checks a material file."""
     return validated(MaterialSpec, read_toml(path), path)
+
+
+def write_material(spec: MaterialSpec, path: PathLike, comments: Sequence[str] = ()) -> None:
+    """Writes a material file, headed by one comment line for each of `comments`."""
+    content = spec.model_dump(mode="json", exclude_none=True)
+    lines = [f"# {printable(comment)}\n" for comment in comments]
+    text = tomli_w.dumps({key: value for key, value in content.items() if value})
+    with atomic_path(path) as temporary:
+        temporary.write_text("".join(lines) + text, encoding="utf-8")
 
 
 def phase_material(parameters: Mapping[str, Any], substepping: bool = True) -> "_kernel.Material":

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from dmnkit.errors import InputError
 from dmnkit.files import MEGABYTE, PathLike, read_text
-from dmnkit.schema import suggestion
 from dmnkit.tensors import Array
 
 SIZE_LIMIT = 1024 * MEGABYTE
@@ -22,6 +21,8 @@ HEADER_SEARCH_ROWS = 200
 _LONGEST_HEADER = 20_000
 _SAMPLE_SIZE = 200_000
 _UNIT = re.compile(r"[\[(]([^\[\]()]*)[\])]$")
+# One such cell, and no number, marks a row of units.
+_UNIT_CELL = re.compile(r"[\[(].*[\])]|s|sec|min|h|%|-|[cm]?m|mm/mm|k?N|[kMG]?Pa|N/mm[2²]")
 
 
 def column_name(label: str) -> str:
@@ -135,7 +136,7 @@ def _decimal_mark(path: Path, body: str, delimiter: str) -> str:
             f"{path}: the '{mark}' in {marked[mark][0]} may mark decimals or thousands; save the "
             "table with commas between columns, decimal points and no thousands separators"
         )
-    return mark if marked[mark] else usual.replace(",", ".")
+    return mark
 
 
 def _parse(
@@ -171,6 +172,21 @@ def _parse(
     return cells.dropna(how="all")
 
 
+def _refuse_unknown(
+    place: str, columns: tuple[str, ...], cells: pd.DataFrame, known: Collection[str]
+) -> None:
+    names = [column_name(name) for name in known]
+    for index, column in enumerate(columns):
+        # A column of remarks is harmless; one with numbers may be a misspelled load.
+        if column in names or not any(map(_is_number, cells[index].dropna().astype(str))):
+            continue
+        if not column:
+            raise InputError(f"{place}: column {index + 1} has values but no name; add its name")
+        raise InputError(
+            f"{place}: unknown column {reprlib.repr(column)}; use only {', '.join(names)}"
+        )
+
+
 def read_table(
     path: PathLike,
     known: Collection[str],
@@ -188,18 +204,11 @@ def read_table(
     header, delimiter = _find_header(file, lines[:HEADER_SEARCH_ROWS], known)
     labels = _split(lines[header][:_LONGEST_HEADER].lstrip("#"), delimiter)
     columns = tuple(column_name(label) for label in labels)
-    names = [column_name(name) for name in known]
-    for column in columns if refuse_unknown else ():
-        if column and column not in names:
-            remedy = suggestion(column, names)
-            raise InputError(
-                f"{file}, row {header + 1}: unknown column {reprlib.repr(column)}; {remedy}"
-            )
     matches = zip(columns, (_UNIT.search(label.strip()) for label in labels), strict=True)
     units = {column: match[1].strip() for column, match in matches if match}
     start = header + 1
     below = _split("".join(lines[start : start + 1])[:_LONGEST_HEADER], delimiter)
-    if not any(re.match(r"\W*(\d(?!/)|nan|inf)", cell, re.IGNORECASE) for cell in below):
+    if any(map(_UNIT_CELL.fullmatch, map(str.strip, below))) and not any(map(_is_number, below)):
         pairs = zip(columns, (cell.strip(" []()") for cell in below), strict=False)
         units |= {column: unit for column, unit in pairs if unit}
         start += 1
@@ -209,4 +218,6 @@ def read_table(
     cells = _parse(file, body, start + 1, len(columns), delimiter, decimal, text)
     if cells.empty:
         raise InputError(f"{file}: no rows below the header in row {header + 1}; add the data")
+    if refuse_unknown:
+        _refuse_unknown(f"{file}, row {header + 1}", columns, cells, known)
     return Table(file, columns, units, cells.index.to_numpy(), cells, decimal)

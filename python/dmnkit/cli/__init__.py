@@ -8,6 +8,7 @@ import typer
 
 from dmnkit.cli import info, simulate
 from dmnkit.errors import DmnkitError
+from dmnkit.files import printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -38,9 +39,7 @@ def _options(
 
 
 def _report(kind: str, message: object) -> None:
-    """One line on standard error, whatever characters a user's text brought into it."""
-    line = "".join(c if c.isprintable() else " " for c in str(message))
-    print(f"{kind}: {line}", file=sys.stderr)
+    print(f"{kind}: {printable(str(message))}", file=sys.stderr)
 
 
 def _fail(message: object) -> NoReturn:

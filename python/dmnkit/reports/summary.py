@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dmnkit.files import printable
+
 _RANGE_UNITS = {"stress": " MPa", "time": " s"}
 
 
@@ -54,4 +56,4 @@ def format_summary(summary: Mapping[str, Any]) -> str:
     for heading, table in summary_tables(summary).items():
         width = max(map(len, table))
         lines += [heading, *(f"  {label:{width}}  {value}" for label, value in table.items())]
-    return "\n".join("".join(filter(str.isprintable, line)).rstrip() for line in lines)
+    return "\n".join(printable(line).rstrip() for line in lines)
