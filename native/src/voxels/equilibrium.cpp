@@ -1,0 +1,132 @@
+#include "voxels/equilibrium.h"
+
+#include <limits>
+
+namespace dmnkit::DMNKIT_ISA {
+namespace {
+
+constexpr double kUnknown = std::numeric_limits<double>::infinity();
+constexpr double kRoundoff = std::numeric_limits<Real>::epsilon();
+
+// The medium's response to a mean stress when only the `free` components may strain. Its stiffness
+// is 2 shear I + lame m m^T, with m the unit tensor, so Sherman and Morrison's formula applies.
+Vector6 mean_response(const Medium& medium, const Matrix6& free, const Vector6& stress) {
+  const Vector6 unit = multiply(free, {1.0, 1.0, 1.0, 0.0, 0.0, 0.0});
+  const double lame = medium.bulk - (medium.shear * 2 / 3);
+  const double spherical =
+      lame * dot(unit, stress) / ((2 * medium.shear) + (lame * dot(unit, unit)));
+  Vector6 strain = multiply(free, stress);
+  for (Index i = 0; i < 6; ++i)
+    strain[i] = (strain[i] - (spherical * unit[i])) / (2 * medium.shear);
+  return strain;
+}
+
+// The energy of the error is the sum of all gains still to come (Hestenes and Stiefel). It is
+// extrapolated from the last two windows of gains. They grow with the iteration count, to bridge
+// the plateaus of high contrasts. The margin covers the early, slower than geometric, decay.
+double remaining_energy(const Buffer<double>& gains) {
+  constexpr double kMargin = 2.5;
+  constexpr double kFastestDecay = 0.2;
+  const auto count = static_cast<Index>(gains.size());
+  const Index window = 2 + (count / 8);
+  if (count < 2 * window) return kUnknown;
+  double recent = 0.0;
+  double earlier = 0.0;
+  for (Index i = count - window; i < count; ++i) {
+    recent += gains[i];
+    earlier += gains[i - window];
+  }
+  if (recent >= earlier) return kUnknown;
+  const double decay = recent > kFastestDecay * earlier ? recent / earlier : kFastestDecay;
+  return kMargin * recent * decay / (1.0 - decay);
+}
+
+}  // namespace
+
+Equilibrium::Equilibrium(const Grid& grid, const Matrix6& free_strain)
+    : grid_(grid),
+      free_strain_(free_strain),
+      tangents_(kTriangle * grid.nx * grid.plane()),
+      assembler_(grid),
+      green_(grid),
+      direction_(grid),
+      image_(grid) {}
+
+double Equilibrium::apply(const Field& displacement, Field& force) {
+  const Index row = grid_.row;
+  double energy = 0.0;
+  assembler_.assemble(force, [&](Index x, Vec* stresses) {
+    const Vec* tangent = tangents_.data() + (kTriangle * x * grid_.plane());
+    Vec partial{};
+    for_each_strain(grid_, displacement, x, [&](Index y, Index p, const Vec* strain) {
+      Vec stress[6];
+#pragma GCC unroll 6
+      for (Index i = 0; i < 6; ++i) {
+        stress[i] = tangent[triangle_index(i, 0)] * strain[0];
+#pragma GCC unroll 6
+        for (Index j = 1; j < 6; ++j) stress[i] += tangent[triangle_index(i, j)] * strain[j];
+      }
+      Vec work{};
+      for (Index i = 0; i < 6; ++i) {
+        stresses[(((6 * y) + i) * row) + p] = stress[i];
+        work += stress[i] * strain[i];
+      }
+      partial += work;
+      tangent += kTriangle;
+    });
+    energy += total(partial);
+  });
+  return energy;
+}
+
+Progress Equilibrium::solve(const Medium& medium, const Goal& goal, Field& residual,
+                            Field& solution) {
+  solution.clear();
+  direction_.clear();
+  image_.clear();
+  gains_.clear();
+  Progress progress;
+  double step = 0.0;  // along the last direction; the next iteration's passes take it
+  double norm = kUnknown;
+  double first_norm = 0.0;
+  while (true) {
+    const double last_norm = norm;
+    norm = green_.absorb(medium, residual, step, image_);
+    for (Index i = 0; i < 6; ++i) residual.mean[i] += step * image_.mean[i];
+    const Vector6 response = mean_response(medium, free_strain_, residual.mean);
+    norm += dot(response, multiply(free_strain_, residual.mean)) / grid_.voxels();
+    if (progress.iterations == 0) first_norm = norm;
+    if (norm <= kRoundoff * kRoundoff * first_norm) {
+      solution.assign(solution, step, direction_);
+      progress.remaining = 0.0;
+      return progress;
+    }
+
+    const double memory = norm / last_norm;
+    green_.emit(solution, step, direction_, memory);
+    for (Index i = 0; i < 6; ++i) {
+      solution.mean[i] += step * direction_.mean[i];
+      direction_.mean[i] = (memory * direction_.mean[i]) - (response[i] / grid_.voxels());
+    }
+    step = norm / apply(direction_, image_);
+    if (!(step > 0.0 && step < kUnknown)) {
+      progress.end = Progress::End::indefinite;
+      return progress;
+    }
+
+    ++progress.iterations;
+    gains_.push_back(step * norm);
+    progress.gain += step * norm;
+    progress.remaining = remaining_energy(gains_);
+    if (progress.remaining <= goal.absolute + (goal.relative * progress.gain)) break;
+    if (progress.iterations >= goal.iteration_limit) {
+      progress.end = Progress::End::exhausted;
+      break;
+    }
+  }
+  solution.assign(solution, step, direction_);
+  residual.assign(residual, step, image_);
+  return progress;
+}
+
+}  // namespace dmnkit::DMNKIT_ISA

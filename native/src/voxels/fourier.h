@@ -1,0 +1,52 @@
+// Discrete Fourier transforms of one line in each vector lane, in place and of any length.
+#pragma once
+
+#include "voxels/lanes.h"
+
+namespace dmnkit::DMNKIT_ISA {
+
+inline constexpr double kTwoPi = 6.283185307179586;
+
+struct Complex {
+  Vec re;
+  Vec im;
+};
+
+DMNKIT_INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+DMNKIT_INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+DMNKIT_INLINE Complex operator*(Complex a, Real b) { return {a.re * b, a.im * b}; }
+DMNKIT_INLINE Complex operator*(Complex a, Vec b) { return {a.re * b, a.im * b}; }
+
+struct Twiddle {
+  Real cosine;
+  Real sine;
+};
+
+// The forward transform leaves its output in digit-reversed order and the backward one starts from
+// that order, so nothing is ever sorted. Neither scales.
+class LineTransform {
+ public:
+  explicit LineTransform(Index length);
+
+  void forward(Complex* line);
+  void backward(Complex* line);
+  [[nodiscard]] Index position(Index frequency) const { return positions_[frequency]; }
+
+ private:
+  struct Stage {
+    Index radix;
+    Index span;               // between the inputs of one butterfly
+    Buffer<Twiddle> factors;  // [offset within the span][output - 1]
+    Buffer<Twiddle> roots;    // of unity, of the radix's order
+  };
+
+  template <bool kForward>
+  void run(const Stage& stage, Complex* line);
+
+  Index length_;
+  Buffer<Stage> stages_;
+  Buffer<Index> positions_;
+  Buffer<Complex> work_;
+};
+
+}  // namespace dmnkit::DMNKIT_ISA

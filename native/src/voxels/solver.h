@@ -1,0 +1,90 @@
+// What the full-field solvers offer, whatever their instruction set and precision.
+//
+// Tensors are in Mandel notation and in the cell's axes. Matrices are stored by rows.
+#pragma once
+
+#include <array>
+
+#include "material.h"
+
+namespace dmnkit::voxels {
+
+using Vector6 = std::array<double, 6>;
+using Matrix6 = std::array<double, 36>;
+
+struct Phase {
+  const Material* law = nullptr;  // absent for a linear phase
+  Matrix6 stiffness{};            // of a linear phase
+};
+
+// The arrays are read during set-up only. The laws must outlive the solver.
+struct Cell {
+  std::array<Index, 3> shape{};
+  const float* fraction = nullptr;  // of phase 1, indexed [x][y][z]
+  const float* normals = nullptr;   // [x][y][z][3], read where 0 < fraction < 1
+  std::array<Phase, 2> phases;
+  bool rotated = false;  // the laws have axes of their own
+  Matrix6 rotation{};    // from the cell's axes to the laws'
+};
+
+struct Effort {
+  Index iterations = 0;   // of conjugate gradients
+  Index evaluations = 0;  // of the laws on the whole cell
+};
+
+struct Stiffness {
+  Outcome outcome;
+  Matrix6 matrix{};
+  Effort effort;
+};
+
+struct MeanResponse {
+  Outcome outcome;
+  Vector6 strain{};
+  Vector6 stress{};
+  Effort effort;
+};
+
+struct LoadStep {
+  double time_step = 0.0;
+  Vector6 strain{};            // the target, where the strain is controlled
+  Vector6 stress{};            // the target, where the stress is controlled
+  double extrapolation = 0.0;  // the first guess, as a multiple of the last increment solved for
+};
+
+// A cell with its history.
+class NonlinearSolver {
+ public:
+  NonlinearSolver() = default;
+  NonlinearSolver(const NonlinearSolver&) = delete;
+  NonlinearSolver(NonlinearSolver&&) = delete;
+  NonlinearSolver& operator=(const NonlinearSolver&) = delete;
+  NonlinearSolver& operator=(NonlinearSolver&&) = delete;
+  virtual ~NonlinearSolver() = default;
+
+  // Solves one step from the committed state, which stays as it is.
+  virtual MeanResponse attempt(const LoadStep& step) = 0;
+  // Makes the end of the last attempt, which must have succeeded, the committed state.
+  virtual void commit() = 0;
+  // Copies the committed state aside, and goes back to that copy.
+  virtual void save() = 0;
+  virtual void restore() = 0;
+};
+
+}  // namespace dmnkit::voxels
+
+// `stress_controlled` is the orthogonal projector onto the components whose stress is given.
+// The caller owns the solver.
+#define DMNKIT_DECLARE_VOXEL_SOLVERS(copy)                                                \
+  namespace dmnkit::copy {                                                                \
+  voxels::Stiffness effective_stiffness(const voxels::Cell& cell, double tolerance,       \
+                                        Index iteration_limit);                           \
+  voxels::NonlinearSolver* new_nonlinear_solver(const voxels::Cell& cell,                 \
+                                                const voxels::Matrix6& stress_controlled, \
+                                                double tolerance);                        \
+  }
+
+DMNKIT_DECLARE_VOXEL_SOLVERS(baseline_float)
+DMNKIT_DECLARE_VOXEL_SOLVERS(baseline_double)
+DMNKIT_DECLARE_VOXEL_SOLVERS(avx2_float)
+DMNKIT_DECLARE_VOXEL_SOLVERS(avx2_double)

@@ -1,0 +1,275 @@
+#include "voxels/voxel_laws.h"
+
+#include <cmath>
+
+#include "voxels/laminate.h"
+
+namespace dmnkit::DMNKIT_ISA {
+namespace {
+
+template <typename Narrow>
+DMNKIT_INLINE Pack widen(Narrow value) {
+  return __builtin_convertvector(value, Pack);
+}
+
+template <typename Laminates>
+DMNKIT_INLINE Interface interface_of(const Laminates& laminates) {
+  return {widen(laminates.fraction),
+          {widen(laminates.normal[0]), widen(laminates.normal[1]), widen(laminates.normal[2])}};
+}
+
+void write_strains(const Grid& grid, const Field& displacement, Index x, Buffer<Vec>& plane) {
+  for_each_strain(grid, displacement, x,
+                  [row = grid.row, out = plane.data()](Index y, Index p, const Vec* strain) {
+                    for (Index i = 0; i < 6; ++i) out[(((6 * y) + i) * row) + p] = strain[i];
+                  });
+}
+
+// Replaces the voxels' strains in the first table by those of phase 0, and writes phase 1's.
+DMNKIT_INLINE void split(const Interface& interface, const Pack* jump, Index point,
+                         double (*first)[kBatch], double (*second)[kBatch]) {
+  Pack strain_jump[6];
+  interface.strain_of(jump, strain_jump);
+  for (Index i = 0; i < 6; ++i) {
+    const Pack strain = load(first[i] + point) + (interface.fraction * strain_jump[i]);
+    store(first[i] + point, strain);
+    store(second[i] + point, strain - strain_jump[i]);
+  }
+}
+
+}  // namespace
+
+// What the batches of one evaluation share.
+struct VoxelLaws::Pass {
+  double time_step;
+  const Snapshot* start;
+  Snapshot* end;
+  Move move;
+  Real* stresses = nullptr;  // of the current plane
+  Real* tangents = nullptr;
+  Outcome outcome = {};
+  Pack jump_energy = {};
+  Pack jump_slope = {};
+  Medium moduli[2] = {{0.0, 0.0}, {0.0, 0.0}};  // sums over samples
+};
+
+VoxelLaws::VoxelLaws(const Grid& grid, const voxels::Cell& cell)
+    : grid_(grid),
+      phases_{PhaseBatch(cell, 0), PhaseBatch(cell, 1), PhaseBatch(cell, 0)},
+      strain_old_(6 * grid.plane()),
+      strain_new_(6 * grid.plane()),
+      strain_step_(6 * grid.plane()) {
+  const Index plane = grid.ny * grid.nz;
+  Buffer<Index> members[3];
+  for (Index x = 0; x < grid.nx; ++x) {
+    first_batch_.push_back(static_cast<Index>(batches_.size()));
+    for (Index voxel = x * plane; voxel < (x + 1) * plane; ++voxel) {
+      const float fraction = cell.fraction[voxel];
+      const Index kind = fraction > 0 && fraction < 1 ? kComposite : static_cast<Index>(fraction);
+      members[kind].push_back(voxel);
+      if (members[kind].size() == kBatch) {
+        add_batch(cell, kind, members[kind]);
+        members[kind].clear();
+      }
+    }
+    for (Index kind = 0; kind < 3; ++kind) {
+      if (!members[kind].empty()) add_batch(cell, kind, members[kind]);
+      members[kind].clear();
+    }
+  }
+  first_batch_.push_back(static_cast<Index>(batches_.size()));
+}
+
+void VoxelLaws::add_batch(const voxels::Cell& cell, Index kind, const Buffer<Index>& members) {
+  const auto size = static_cast<Index>(members.size());
+  Batch batch{kind,
+              round_up(size, kLanes),
+              static_cast<Index>(sites_.size()),
+              static_cast<Index>(laminates_.size()),
+              {0, 0}};
+  for (Index phase = 0; phase < 2; ++phase) {
+    batch.first_state[phase] = state_size_;
+    if (kind != 1 - phase) state_size_ += batch.count * phases_[phase].state_size();
+  }
+  batches_.push_back(batch);
+  for (Index point = 0; point < batch.count; ++point) {
+    const Index voxel = members[point < size ? point : size - 1];
+    const Index y = voxel / grid_.nz % grid_.ny;
+    const Index z = voxel % grid_.nz;
+    const Index vector = (y * grid_.row) + (z / kWidth);
+    sites_.push_back({static_cast<std::int32_t>((6 * y * grid_.row * kWidth) + z),
+                      static_cast<std::int32_t>((vector * kTriangle * kWidth) + (z % kWidth))});
+    if (kind != kComposite) continue;
+    const Index lane = point % kLanes;
+    if (lane == 0) laminates_.emplace_back();
+    Laminates& laminates = laminates_.back();
+    const Real fraction = cell.fraction[voxel];
+    laminates.fraction[lane] = fraction;
+    laminates.weight[lane] = point < size ? fraction * (1 - fraction) : 0;
+    for (Index i = 0; i < 3; ++i) laminates.normal[i][lane] = cell.normals[(3 * voxel) + i];
+  }
+}
+
+Snapshot VoxelLaws::virgin() const {
+  return {{Field(grid_), Buffer<Pack>(3 * laminates_.size())}, Buffer<double>(state_size_)};
+}
+
+void VoxelLaws::gather(const Batch& batch, const Buffer<Vec>& plane,
+                       double (*table)[kBatch]) const {
+  const Index stride = grid_.row * kWidth;
+  const Site* sites = &sites_[batch.first_site];
+  for (Index point = 0; point < batch.count; point += kLanes) {
+    for (Index i = 0; i < 6; ++i) {
+      const Real* source = scalars(plane.data()) + (i * stride);
+      Narrow values{};
+      for (Index lane = 0; lane < kLanes; ++lane) values[lane] = source[sites[point + lane].tensor];
+      store(table[i] + point, widen(values));
+    }
+  }
+}
+
+void VoxelLaws::scatter(const Batch& batch, const PhaseBatch& source, Pass& pass) const {
+  const Index stride = grid_.row * kWidth;
+  for (Index point = 0; point < batch.count; point += kLanes) {
+    Real* stresses[kLanes];
+    Real* tangents[kLanes];
+    for (Index lane = 0; lane < kLanes; ++lane) {
+      const Site& site = sites_[batch.first_site + point + lane];
+      stresses[lane] = pass.stresses + site.tensor;
+      tangents[lane] = pass.tangents + site.tangent;
+    }
+    const auto spread = [point](const double* row, Real* const* targets, Index offset) {
+      const Narrow values = __builtin_convertvector(load(row + point), Narrow);
+      for (Index lane = 0; lane < kLanes; ++lane) targets[lane][offset] = values[lane];
+    };
+#pragma GCC unroll 6
+    for (Index i = 0; i < 6; ++i) {
+      spread(source.stress[i], stresses, i * stride);
+#pragma GCC unroll 6
+      for (Index j = i; j < 6; ++j) {
+        spread(source.tangent[(6 * i) + j], tangents, triangle_index(i, j) * kWidth);
+      }
+    }
+  }
+}
+
+void VoxelLaws::respond(const Batch& batch, Index phase, Pass& pass) {
+  const Index first = batch.first_state[phase];
+  const Outcome outcome =
+      phases_[phase].respond(batch.count, pass.time_step, pass.start->states.data() + first,
+                             pass.end->states.data() + first);
+  if (outcome.status > pass.outcome.status) pass.outcome = outcome;
+  const Medium sample = phases_[phase].sample_moduli();
+  pass.moduli[phase].bulk += sample.bulk;
+  pass.moduli[phase].shear += sample.shear;
+}
+
+void VoxelLaws::evaluate_pure(const Batch& batch, Pass& pass) {
+  PhaseBatch& phase = phases_[batch.kind];
+  gather(batch, strain_new_, phase.strain_new);
+  if (!phase.linear()) gather(batch, strain_old_, phase.strain_old);
+  respond(batch, batch.kind, pass);
+  scatter(batch, phase, pass);
+}
+
+// Moves the jumps, and gives each phase its strains.
+void VoxelLaws::split_strains(const Batch& batch, Pass& pass) {
+  auto* strain_step = phases_[kComposite].strain_new;
+  gather(batch, strain_new_, phases_[0].strain_new);
+  gather(batch, strain_old_, phases_[0].strain_old);
+  if (pass.move.direction != nullptr) gather(batch, strain_step_, strain_step);
+  for (Index point = 0; point < batch.count; point += kLanes) {
+    const Index pack = batch.first_pack + (point / kLanes);
+    const Laminates& laminates = laminates_[pack];
+    Pack* jump = &pass.end->motion.jumps[3 * pack];
+    for (Index k = 0; k < 3 && pass.move.direction != nullptr; ++k) {
+      Pack& jump_step = pass.move.direction->jumps[(3 * pack) + k];
+      if (pass.move.first) {
+        Pack value = widen(laminates.offset[k]);
+        for (Index i = 0; i < 6; ++i) {
+          value += widen(laminates.coupling[i][k]) * load(strain_step[i] + point);
+        }
+        jump_step = -value;
+      }
+      jump[k] += pass.move.length * jump_step;
+    }
+    const Interface interface = interface_of(laminates);
+    split(interface, jump, point, phases_[0].strain_new, phases_[1].strain_new);
+    split(interface, &pass.start->motion.jumps[3 * pack], point, phases_[0].strain_old,
+          phases_[1].strain_old);
+  }
+}
+
+void VoxelLaws::evaluate_composite(const Batch& batch, Pass& pass) {
+  split_strains(batch, pass);
+  respond(batch, 0, pass);
+  respond(batch, 1, pass);
+  const PhaseBatch* phases = phases_.data();
+  PhaseBatch& voxel = phases_[kComposite];
+  for (Index point = 0; point < batch.count; point += kLanes) {
+    const Index pack = batch.first_pack + (point / kLanes);
+    Laminates& laminates = laminates_[pack];
+    Condensed condensed;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next
+    condense(
+        interface_of(laminates), condensed,
+        [&](Index phase, Index i) { return load(phases[phase].stress[i] + point); },
+        [&](Index phase, Index i, Index j) {
+          return load(phases[phase].tangent[(6 * i) + j] + point);
+        },
+        [&](Index i, Pack value) { store(voxel.stress[i] + point, value); },
+        [&](Index i, Index j, Pack value) { store(voxel.tangent[(6 * i) + j] + point, value); });
+    for (Index k = 0; k < 3; ++k) {
+      laminates.offset[k] = __builtin_convertvector(condensed.offset[k], Narrow);
+      for (Index i = 0; i < 6; ++i) {
+        laminates.coupling[i][k] = __builtin_convertvector(condensed.coupling[i][k], Narrow);
+      }
+    }
+    const Pack weight = widen(laminates.weight);
+    pass.jump_energy += weight * dot3(condensed.imbalance, condensed.offset);
+    if (pass.move.direction == nullptr) continue;
+    // The second term restores what condensing took out of the stress.
+    Pack slope = dot3(condensed.imbalance, &pass.move.direction->jumps[3 * pack]);
+    for (Index i = 0; i < 6; ++i) {
+      slope += dot3(condensed.sensitivity[i], condensed.offset) * load(voxel.strain_new[i] + point);
+    }
+    pass.jump_slope += weight * slope;
+  }
+  scatter(batch, voxel, pass);
+}
+
+Evaluation VoxelLaws::evaluate(double time_step, const Snapshot& start, Snapshot& end,
+                               const Move& move, Equilibrium& equilibrium, Field& force) {
+  Field& displacement = end.motion.displacement;
+  if (move.direction != nullptr) {
+    displacement.assign(displacement, move.length, move.direction->displacement);
+  }
+  Pass pass{time_step, &start, &end, move};
+  equilibrium.assembler().assemble(force, [&](Index x, Vec* stresses) {
+    pass.stresses = scalars(stresses);
+    pass.tangents = scalars(equilibrium.tangents() + (kTriangle * x * grid_.plane()));
+    write_strains(grid_, start.motion.displacement, x, strain_old_);
+    write_strains(grid_, displacement, x, strain_new_);
+    if (move.direction != nullptr) {
+      write_strains(grid_, move.direction->displacement, x, strain_step_);
+    }
+    for (Index index = first_batch_[x]; index < first_batch_[x + 1]; ++index) {
+      const Batch& batch = batches_[index];
+      if (batch.kind == kComposite) {
+        evaluate_composite(batch, pass);
+      } else {
+        evaluate_pure(batch, pass);
+      }
+    }
+  });
+
+  // Only the ratio of the medium's moduli matters: the geometric mean of the phases' ratios.
+  Medium medium;
+  for (const Medium& moduli : pass.moduli) {
+    if (moduli.bulk > 0.0 && moduli.shear > 0.0) {
+      medium.bulk *= std::sqrt(moduli.bulk / moduli.shear);
+    }
+  }
+  return {pass.outcome, medium, sum(pass.jump_energy), sum(pass.jump_slope)};
+}
+
+}  // namespace dmnkit::DMNKIT_ISA

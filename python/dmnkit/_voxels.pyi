@@ -1,0 +1,61 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmnkit._kernel import Material
+
+class _Result:
+    @property
+    def ok(self) -> bool: ...
+    @property
+    def fatal(self) -> bool: ...
+    @property
+    def cause(self) -> str: ...
+    @property
+    def iterations(self) -> int: ...
+    @property
+    def evaluations(self) -> int: ...
+
+class Stiffness(_Result):
+    @property
+    def matrix(self) -> list[float]: ...
+
+class MeanResponse(_Result):
+    @property
+    def strain(self) -> list[float]: ...
+    @property
+    def stress(self) -> list[float]: ...
+
+class NonlinearSolver:
+    def attempt(
+        self,
+        time_step: float,
+        strain: Sequence[float],
+        stress: Sequence[float],
+        extrapolation: float,
+    ) -> MeanResponse: ...
+    def commit(self) -> None: ...
+    def save(self) -> None: ...
+    def restore(self) -> None: ...
+
+class Problem:
+    """Matrices are 36 numbers by rows, in the cell's axes."""
+
+    def __init__(
+        self,
+        fraction: NDArray[np.float32],  # (nx, ny, nz)
+        normals: NDArray[np.float32],  # (nx, ny, nz, 3) or empty
+        laws: Sequence[Sequence[float] | Material],  # a stiffness or a law for each of two phases
+        rotation: Sequence[float] | None,  # from the cell's axes to the laws'
+        double_precision: bool,
+        portable: bool = False,  # without AVX2
+    ) -> None: ...
+    def stiffness(self, tolerance: float, iteration_limit: int) -> Stiffness: ...
+    def nonlinear(
+        self, stress_controlled: Sequence[float], tolerance: float
+    ) -> NonlinearSolver: ...
+
+def load_umat(
+    library: str, name: str, properties: Sequence[float], state_count: int
+) -> Material: ...

@@ -1,0 +1,60 @@
+"""The effective stiffness of a cell."""
+
+import logging
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dmnkit.errors import ConvergenceError, InputError
+from dmnkit.fft.problem import checked_stiffness, checked_tolerance, make_problem
+from dmnkit.microstructure import Cell
+from dmnkit.tensors import Array, mandel_rotation
+
+logger = logging.getLogger(__name__)
+
+# Single precision serves down to this tolerance and up to this ratio of the phases' eigenvalues.
+SINGLE_PRECISION_TOLERANCE = 1e-5
+SINGLE_PRECISION_CONTRAST = 1e5
+
+
+def effective_stiffness(
+    cell: Cell,
+    stiffnesses: ArrayLike,
+    *,
+    tolerance: float = 1e-4,
+    iteration_limit: int = 10_000,
+) -> Array:
+    """The cell's stiffness (6, 6), in Mandel notation and in the material's axes.
+
+    Args:
+        cell: The voxels.
+        stiffnesses: (2, 6, 6), of the matrix and the fiber, in the material's axes.
+        tolerance: The relative error allowed in the energy of each of six mean strains.
+        iteration_limit: For each of them.
+
+    Raises:
+        ConvergenceError: If a solve does not reach the tolerance.
+    """
+    phases = np.asarray(stiffnesses, dtype=float)
+    if phases.shape != (2, 6, 6):
+        raise InputError(f"the stiffnesses have the shape {phases.shape}; give (2, 6, 6)")
+    eigenvalues = np.linalg.eigvalsh([checked_stiffness(phases[i], i) for i in range(2)])
+    scale = eigenvalues.min()  # keeps any unit of stress within the range of single precision
+    problem = make_problem(
+        cell,
+        list(phases / scale),
+        double_precision=bool(
+            checked_tolerance(tolerance) < SINGLE_PRECISION_TOLERANCE
+            or eigenvalues.max() / scale > SINGLE_PRECISION_CONTRAST
+        ),
+        nonlinear=False,
+    )
+    result = problem.stiffness(tolerance, iteration_limit)
+    logger.debug("stiffness: %d iterations", result.iterations)
+    if not result.ok:
+        raise ConvergenceError(
+            f"the full-field solve did not reach the tolerance {tolerance:g}: {result.cause}; "
+            "lower the contrast between the phases, or loosen the tolerance"
+        )
+    rotation = mandel_rotation(cell.frame)
+    return np.asarray(scale * rotation @ np.reshape(result.matrix, (6, 6)) @ rotation.T)

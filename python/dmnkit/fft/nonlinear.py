@@ -1,0 +1,143 @@
+"""The response of a cell to a load, with control of the steps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dmnkit.errors import ConvergenceError, InputError
+from dmnkit.fft.problem import checked_tolerance, make_problem
+from dmnkit.fft.stepper import Point, Stepper
+from dmnkit.loading import Load, Response
+from dmnkit.microstructure import Cell
+from dmnkit.tensors import Array, mandel_rotation
+
+if TYPE_CHECKING:
+    from dmnkit._kernel import Material
+
+SINGLE_PRECISION_TOLERANCE = 2e-4
+SMALLEST_SHARE = 1e-12  # of a row, for a step
+FAILURE_LIMIT = 20  # of failed steps within one row
+
+
+def _phase(material: "Material") -> "Array | Material":
+    """The stiffness of a linear phase, which is cheaper to use than its law."""
+    if not material.linear:
+        return material
+    rest = np.zeros((1, 6))
+    return np.asarray(material.update(0.0, rest, rest, np.zeros((1, 0)))[1][0])
+
+
+class _March:
+    """Walks through a load. The error of a step is its distance from two half steps."""
+
+    def __init__(self, stepper: Stepper, start_time: float, step_tolerance: float) -> None:
+        self._stepper = stepper
+        self._tolerance = step_tolerance
+        self._peaks = np.zeros(2)  # of the strain and the stress
+        self.point = Point(start_time, np.zeros(6), np.zeros(6), np.zeros(6), [])
+
+    def reach(self, time: float, target: Array) -> None:
+        """Advances to the next row."""
+        first = self.point
+
+        def at(share: float) -> tuple[float, Array]:
+            if share >= 1.0:
+                return time, target
+            return (
+                first.time + share * (time - first.time),
+                first.target + share * (target - first.target),
+            )
+
+        done, size, failures = 0.0, 1.0, 0
+        while done < 1.0:
+            end = 1.0 if done + 1.1 * size >= 1.0 else done + size
+            try:
+                accepted, factor = self._step(at((done + end) / 2.0), at(end))
+                cause = "the steps became too small"
+            except ConvergenceError as error:
+                accepted, factor, cause = False, 0.5, str(error)
+                failures += 1
+            size = factor * (end - done)
+            if accepted:
+                done = end
+                continue
+            # The increment that the solver holds may no longer be the one that led here.
+            self.point = replace(self.point, history=[])
+            if failures >= FAILURE_LIMIT or size < SMALLEST_SHARE:
+                raise ConvergenceError(
+                    f"the full-field solve did not converge after time {self.point.time:g}: "
+                    f"{cause}; check that the material can carry the load"
+                )
+
+    def _step(self, middle: tuple[float, Array], end: tuple[float, Array]) -> tuple[bool, float]:
+        """Whether the step was taken, and the factor on its size for the next attempt."""
+        solver = self._stepper.solver
+        whole = self._stepper.attempt(self.point, *end)
+        if self._tolerance == 0.0:
+            solver.commit()
+            self.point = whole
+            return True, 2.0
+        half = self._stepper.attempt(self.point, *middle, guess=0.5)
+        solver.save()
+        solver.commit()
+        try:
+            halves = self._stepper.attempt(half, *end)
+        except ConvergenceError:
+            solver.restore()
+            raise
+        peaks = np.maximum(self._peaks, np.linalg.norm([halves.strain, halves.stress], axis=1))
+        gaps = np.linalg.norm([halves.strain - whole.strain, halves.stress - whole.stress], axis=1)
+        error = float(np.max(gaps / np.maximum(peaks, np.finfo(float).tiny))) / self._tolerance
+        if error <= 1.0:
+            solver.commit()
+            self.point, self._peaks = halves, peaks
+        else:
+            solver.restore()
+        return error <= 1.0, float(np.clip(0.8 / np.sqrt(max(error, 1e-6)), 0.1, 4.0))
+
+
+def solve_load(
+    cell: Cell,
+    materials: Sequence["Material"],
+    load: Load,
+    *,
+    tolerance: float = 1e-3,
+    step_tolerance: float = 1e-3,
+    on_row: Callable[[], object] | None = None,
+) -> Response:
+    """The cell's mean strain and stress at each row of a load, in the load's axes.
+
+    Args:
+        cell: The voxels.
+        materials: The laws of the matrix and the fiber, in the material's axes.
+        load: Its rotation leads to the material's axes.
+        tolerance: The relative error allowed in each step's strain field, in the energy norm.
+        step_tolerance: The error allowed for each step's size, relative to the largest mean strain
+            and stress so far. Zero takes one step a row, and halves only the steps that fail.
+        on_row: Called after each row, to show progress.
+
+    Raises:
+        ConvergenceError: If a step fails however small it is made.
+    """
+    if len(materials) != 2:
+        raise InputError(f"{len(materials)} phases are given; give the matrix and the fiber")
+    if not 0.0 <= step_tolerance <= 0.1:
+        raise InputError(f"the step tolerance is {step_tolerance:g}; give one between 0 and 0.1")
+    problem = make_problem(
+        cell,
+        [_phase(material) for material in materials],
+        double_precision=checked_tolerance(tolerance) < SINGLE_PRECISION_TOLERANCE,
+        nonlinear=True,
+    )
+    stepper = Stepper(problem, load, mandel_rotation(cell.frame.T @ load.rotation), tolerance)
+    march = _March(stepper, float(load.times[0]), step_tolerance)
+    points = []
+    for time, target in zip(load.times, load.targets, strict=True):
+        march.reach(float(time), target)
+        points.append(march.point)
+        if on_row is not None:
+            on_row()
+    strain = np.array([point.strain for point in points])
+    return Response(load.times, strain, np.array([point.stress for point in points]))

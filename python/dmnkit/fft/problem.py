@@ -1,0 +1,85 @@
+"""A cell and its phases, checked and handed to the native solver."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dmnkit import _voxels
+from dmnkit.errors import InputError
+from dmnkit.microstructure import Cell
+from dmnkit.tensors import Array, mandel_rotation
+
+if TYPE_CHECKING:
+    from dmnkit._kernel import Material
+
+VECTOR_BYTES = 32  # rows along z are padded to whole vectors
+
+
+def checked_tolerance(tolerance: float) -> float:
+    """Refuses a relative tolerance that double precision cannot meet, or that asks for nothing."""
+    if not 1e-14 <= tolerance <= 0.1:
+        raise InputError(f"the tolerance is {tolerance:g}; give one between 1e-14 and 0.1")
+    return tolerance
+
+
+def checked_stiffness(stiffness: Array, phase: int) -> Array:
+    """Refuses a stiffness (6, 6) that conjugate gradients cannot work with."""
+    if not (
+        np.isfinite(stiffness).all()
+        and np.abs(stiffness - stiffness.T).max() <= 1e-6 * np.abs(stiffness).max()
+        and np.linalg.eigvalsh(stiffness)[0] > 0.0
+    ):
+        raise InputError(
+            f"the stiffness of phase {phase} is not symmetric and positive definite; "
+            "check its elastic constants"
+        )
+    return (stiffness + stiffness.T) / 2.0
+
+
+def _require_memory(cell: Cell, reals: int, doubles: int, double_precision: bool) -> None:
+    """Refuses a cell that needs this many values a voxel, if they do not fit."""
+    size = 8 if double_precision else 4
+    nx, ny, nz = cell.shape
+    row = math.ceil(nz * size / VECTOR_BYTES) * VECTOR_BYTES
+    needed = nx * ny * (reals * row + 8 * doubles * nz)
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > installed:
+        raise InputError(
+            f"a cell of {nx} x {ny} x {nz} voxels is too large: this solve needs about "
+            f"{needed / 1e9:,.0f} GB of memory and this machine has {installed / 1e9:,.0f} GB; "
+            "use a smaller or coarser cell"
+        )
+
+
+def make_problem(
+    cell: Cell,
+    phases: Sequence["Array | Material"],
+    *,
+    double_precision: bool,
+    nonlinear: bool,
+) -> _voxels.Problem:
+    """Each of the two phases is a stiffness (6, 6) or a law, in the material's axes."""
+    states = sum(0 if isinstance(phase, np.ndarray) else phase.state_size for phase in phases)
+    # The tangent and the fields, and three copies of the state, with a third of the voxels mixed.
+    reals, doubles = (60, 3 * states + 9) if nonlinear else (52, 3)
+    _require_memory(cell, reals, doubles, double_precision)
+    rotation = mandel_rotation(cell.frame)
+    laws = [
+        (rotation.T @ checked_stiffness(phase, index) @ rotation).ravel().tolist()
+        if isinstance(phase, np.ndarray)
+        else phase
+        for index, phase in enumerate(phases)
+    ]
+    try:
+        return _voxels.Problem(
+            cell.fiber_fraction,
+            np.empty(0, np.float32) if cell.normals is None else cell.normals,
+            laws,
+            None if np.array_equal(cell.frame, np.eye(3)) else rotation.ravel().tolist(),
+            double_precision,
+        )
+    except ValueError as error:
+        raise InputError(f"the cell is not valid: {error}") from None
