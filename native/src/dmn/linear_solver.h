@@ -1,0 +1,47 @@
+// Newton's linear system for the jumps of a network.
+#pragma once
+
+#include <memory>
+
+#include "dmn/tree.h"
+#include "mandel.h"
+
+namespace dmnkit {
+
+// The network as seen from outside, with its jumps relaxed to first order.
+struct Condensed {
+  Vector6 stress;
+  Matrix6 tangent;
+  double decrement = 0.0;  // twice the energy that relaxing them releases
+};
+
+class LinearSolver {
+ public:
+  LinearSolver() = default;
+  LinearSolver(const LinearSolver&) = delete;
+  LinearSolver(LinearSolver&&) = delete;
+  LinearSolver& operator=(const LinearSolver&) = delete;
+  LinearSolver& operator=(LinearSolver&&) = delete;
+  virtual ~LinearSolver() = default;
+
+  [[nodiscard]] virtual Index scratch_size() const = 0;
+  // From the leaves' stresses and tangents. A failure shows as a decrement that is not finite.
+  [[nodiscard]] virtual Condensed condense(const Geometry& tree, const Linearization& linear,
+                                           double* scratch) const = 0;
+  // Completes the change whose root strain is set, from what `condense` left.
+  virtual void descend(const Geometry& tree, const Linearization& linear, const double* scratch,
+                       const Motion& change) const = 0;
+};
+
+std::unique_ptr<LinearSolver> make_tree_solver(const Sweeps& sweeps, bool symmetric);
+
+// These assemble the whole matrix, and throw std::invalid_argument where they cannot serve.
+std::unique_ptr<LinearSolver> make_lapack_solver(const Sweeps& sweeps, Shape shape, bool symmetric);
+std::unique_ptr<LinearSolver> make_sparse_solver(const Sweeps& sweeps, Shape shape, bool symmetric);
+
+// One node of a field.
+inline Output at_node(Shape shape, double* field, Index entry) {
+  return {field + entry, 1, shape.stride()};
+}
+
+}  // namespace dmnkit

@@ -1,0 +1,175 @@
+#include "driver.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "line_search.h"
+
+namespace dmnkit {
+namespace {
+
+constexpr int kMaxIterations = 40;
+constexpr int kMaxStepsPerRow = 20000;
+constexpr double kStressTolerance = 1e-9;
+// Far beyond small strain: the load is above what the material can carry.
+constexpr double kRunawayStrain = 10.0;
+
+// In the material's axes.
+struct Point {
+  Vector6 strain = Vector6::Zero();
+  Vector6 stress = Vector6::Zero();
+  std::vector<double> state;
+};
+
+class Driver {
+ public:
+  Driver(const Material& material, const Load& load, const Input& features, double tolerance)
+      : material_(&material),
+        features_(features),
+        tolerance_(tolerance),
+        projector_(load.stress_projector()),
+        scratch_(material.info().scratch_size) {
+    current_.state.resize(material.info().state_size);
+    whole_ = middle_ = halves_ = current_;
+    for (const Vector6& target : load.targets) {
+      const Vector6 stress = projector_ * (load.rotation * target);
+      peak_stress_ = std::max(peak_stress_, stress.norm());
+      peak_strain_ = std::max(peak_strain_, (load.rotation * target - stress).norm());
+    }
+  }
+
+  [[nodiscard]] const Point& current() const { return current_; }
+
+  // Goes from the last target to this one.
+  Outcome follow(const Vector6& target, double duration) {
+    const Vector6 start = std::exchange(target_, target);
+    double reached = 0.0;
+    double length = 1.0;
+    Outcome outcome;
+    for (int step = 0; step < kMaxStepsPerRow && length > 1e-30; ++step) {
+      const double end = reached + (1.05 * length) >= 1.0 ? 1.0 : reached + length;
+      length = end - reached;
+      double error = 0.0;
+      outcome = attempt(start + (reached * (target - start)), start + (end * (target - start)),
+                        length * duration, error);
+      if (outcome.status == Status::fatal) return outcome;
+      if (!outcome.ok()) {
+        length *= 0.5;
+        if (length < 1e-6 * reached) return outcome;
+        continue;
+      }
+      if (error <= 1.0) {
+        std::swap(current_, tolerance_ > 0.0 ? halves_ : whole_);
+        peak_strain_ = std::max(peak_strain_, current_.strain.norm());
+        peak_stress_ = std::max(peak_stress_, current_.stress.norm());
+        if (end == 1.0) return {};
+        reached = end;
+      }
+      length *= std::clamp(0.8 / std::sqrt(error + 1e-12), 0.1, 3.0);
+    }
+    return outcome.ok() ? Outcome::cutback("the load needs too many steps") : outcome;
+  }
+
+ private:
+  // One step, and two half steps to estimate its `error` in units of the tolerance.
+  Outcome attempt(const Vector6& from, const Vector6& to, double time_step, double& error) {
+    Outcome outcome = solve(current_, to, time_step, current_.strain, whole_);
+    if (!outcome.ok() || tolerance_ == 0.0) return outcome;
+    const Vector6 guess = 0.5 * (current_.strain + whole_.strain);
+    outcome = solve(current_, 0.5 * (from + to), 0.5 * time_step, guess, middle_);
+    if (outcome.ok()) outcome = solve(middle_, to, 0.5 * time_step, whole_.strain, halves_);
+    // Local errors add up over the steps, so each may use only a part of the tolerance.
+    constexpr double kLocalShare = 0.2;
+    const auto relative = [](const Vector6& fine, const Vector6& coarse, double peak) {
+      return (fine - coarse).norm() / std::max({peak, fine.norm(), 1e-300});
+    };
+    error = std::max(relative(halves_.strain, whole_.strain, peak_strain_),
+                     relative(halves_.stress, whole_.stress, std::max(peak_stress_, rounding_))) /
+            (kLocalShare * tolerance_);
+    return outcome;
+  }
+
+  Outcome solve(const Point& old, const Vector6& target, double time_step, const Vector6& guess,
+                Point& point) {
+    Matrix6 tangent;
+    const auto update = [&] {
+      if (!(point.strain.norm() < kRunawayStrain)) {
+        return Outcome::cutback("the strain grows without bound");
+      }
+      return material_->update({1,
+                                time_step,
+                                {old.strain.data()},
+                                {point.strain.data()},
+                                features_,
+                                {old.state.data()},
+                                {point.stress.data()},
+                                {tangent.data()},
+                                {point.state.data()},
+                                {},
+                                scratch_.data()});
+    };
+    point.strain = (target - (projector_ * target)) + (projector_ * guess);
+    Outcome outcome = update();
+    for (int iteration = 0; iteration < kMaxIterations && outcome.ok(); ++iteration) {
+      const Vector6 residual = projector_ * (point.stress - target);
+      rounding_ = 1e-4 * tangent.norm() * point.strain.norm();
+      if (residual.norm() <= kStressTolerance * std::max({peak_stress_, point.stress.norm(), rounding_})) {
+        return {};
+      }
+      const Vector6 base = point.strain;
+      const Vector6 change = solve_projected(tangent, projector_, residual);
+      const bool found = search_line(residual.dot(change), [&](double length) {
+        point.strain = base + (length * change);
+        outcome = update();
+        return outcome.ok() ? (point.stress - target).dot(change)
+                            : std::numeric_limits<double>::infinity();
+      });
+      if (!found) break;
+    }
+    return outcome.ok() ? Outcome::cutback("the prescribed stress cannot be reached") : outcome;
+  }
+
+  const Material* material_;
+  Input features_;
+  double tolerance_;
+  Matrix6 projector_;
+  std::vector<double> scratch_;
+  Vector6 target_ = Vector6::Zero();
+  double peak_strain_ = 0.0;
+  double peak_stress_ = 0.0;
+  double rounding_ = 0.0;  // a stress scale for material that has relaxed completely
+  Point current_;
+  Point whole_;
+  Point middle_;
+  Point halves_;
+};
+
+}  // namespace
+
+Matrix6 Load::stress_projector() const {
+  Vector6 flags;
+  for (int k = 0; k < 6; ++k) flags[k] = stress_controlled[k] ? 1.0 : 0.0;
+  return rotation * flags.asDiagonal() * rotation.transpose();
+}
+
+Response drive(const Material& material, const Load& load, const Input& features,
+               double tolerance) {
+  Driver driver(material, load, features, tolerance);
+  const auto named = static_cast<Index>(material.info().state_names.size());
+  Response response;
+  for (std::size_t row = 0; row < load.times.size(); ++row) {
+    const double duration = row == 0 ? 0.0 : load.times[row] - load.times[row - 1];
+    response.outcome = driver.follow(load.rotation * load.targets[row], duration);
+    if (!response.outcome.ok()) break;
+    const Point& point = driver.current();
+    response.strain.emplace_back(load.rotation.transpose() * point.strain);
+    response.stress.emplace_back(load.rotation.transpose() * point.stress);
+    response.named_states.insert(response.named_states.end(), point.state.begin(),
+                                 point.state.begin() + named);
+  }
+  return response;
+}
+
+}  // namespace dmnkit

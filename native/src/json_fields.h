@@ -1,0 +1,90 @@
+// Checked access to parsed JSON. Every failure is a std::invalid_argument that names the key.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "material.h"
+
+namespace dmnkit {
+
+using Json = nlohmann::json;
+
+inline constexpr std::size_t kMaxModelBytes = std::size_t{64} << 20U;
+inline constexpr int kMaxJsonNesting = 32;
+
+inline void require(bool condition, const std::string& message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+inline Json parse_json(const std::string& text) {
+  require(text.size() <= kMaxModelBytes, "the model is larger than the limit of 64 MiB");
+  const auto check_nesting = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > kMaxJsonNesting) throw std::invalid_argument("the model nests deeper than 32 levels");
+    return true;
+  };
+  Json parsed = Json::parse(text, check_nesting, false);
+  require(parsed.is_object(), "the model is truncated or is not JSON; copy or export it again");
+  return parsed;
+}
+
+inline bool has(const Json& object, const std::string& key) {
+  return object.contains(key) && !object[key].is_null();
+}
+
+inline const Json& field(const Json& object, const std::string& key) {
+  require(has(object, key), "the key '" + key + "' is missing");
+  return object[key];
+}
+
+inline std::string text_field(const Json& object, const std::string& key) {
+  require(field(object, key).is_string(), "'" + key + "' must be text");
+  return object[key].get<std::string>();
+}
+
+// The numbers in a value, with nested lists flattened. A negative count accepts any.
+inline std::vector<double> numbers(const Json& value, const std::string& key, Index count) {
+  std::vector<double> result;
+  std::vector<const Json*> pending{&value};
+  while (!pending.empty()) {
+    const Json& item = *pending.back();
+    pending.pop_back();
+    if (item.is_array()) {
+      for (auto entry = item.rbegin(); entry != item.rend(); ++entry) pending.push_back(&*entry);
+    } else if (item.is_number() && std::abs(item.get<double>()) < 1e100) {
+      result.push_back(item.get<double>());
+    } else {
+      throw std::invalid_argument("'" + key + "' must hold finite numbers only");
+    }
+  }
+  require(count < 0 || static_cast<Index>(result.size()) == count,
+          "'" + key + "' must hold " + std::to_string(count) + " numbers, not " +
+              std::to_string(result.size()));
+  return result;
+}
+
+inline std::vector<double> numbers_field(const Json& object, const std::string& key, Index count) {
+  return numbers(field(object, key), key, count);
+}
+
+inline double number_field(const Json& object, const std::string& key) {
+  return numbers_field(object, key, 1).front();
+}
+
+inline double positive_field(const Json& object, const std::string& key) {
+  const double value = number_field(object, key);
+  require(value > 0.0, "'" + key + "' must be positive");
+  return value;
+}
+
+inline double non_negative_field(const Json& object, const std::string& key) {
+  const double value = number_field(object, key);
+  require(value >= 0.0, "'" + key + "' must not be negative");
+  return value;
+}
+
+}  // namespace dmnkit

@@ -1,0 +1,49 @@
+// Fixed-size tensor algebra in Mandel notation.
+#pragma once
+
+#include <Eigen/Core>
+
+#include "material.h"
+
+namespace dmnkit {
+
+using Vector6 = Eigen::Matrix<double, 6, 1>;
+using Matrix6 = Eigen::Matrix<double, 6, 6, Eigen::RowMajor>;
+
+// Maps the tensor t to R t R^T.
+Matrix6 mandel_rotation(const Eigen::Matrix3d& rotation);
+
+double von_mises(const Vector6& stress);
+
+// Solves for the strain change in the range of `projector` that removes that part of `residual`.
+Vector6 solve_projected(const Matrix6& tangent, const Matrix6& projector, const Vector6& residual);
+
+// The first components of a table's first point.
+template <typename Fixed = Vector6>
+Fixed read(const Input& table) {
+  Fixed value;
+  for (Index k = 0; k < value.size(); ++k) value.data()[k] = table(0, k);
+  return value;
+}
+
+template <typename Fixed>
+void write(const Output& table, const Fixed& value) {
+  if (!table) return;
+  for (Index k = 0; k < value.size(); ++k) table(0, k) = value.data()[k];
+}
+
+// Runs a material that takes one point at a time over a batch.
+template <typename UpdatePoint>
+Outcome for_each_point(const Step& batch, const UpdatePoint& update_point) {
+  for (Index point = 0; point < batch.count; ++point) {
+    const Outcome outcome = update_point(
+        Step{1, batch.time_step, batch.strain_old.from(point), batch.strain_new.from(point),
+             batch.features.from(point), batch.state_old.from(point), batch.stress.from(point),
+             batch.tangent.from(point), batch.state_new.from(point), batch.energies.from(point),
+             batch.scratch});
+    if (!outcome.ok()) return outcome;
+  }
+  return {};
+}
+
+}  // namespace dmnkit

@@ -1,0 +1,18 @@
+// Makes a phase law from its table in a model file.
+#pragma once
+
+#include <memory>
+
+#include "json_fields.h"
+#include "model_file.h"
+
+namespace dmnkit {
+
+struct ParsedPhase {
+  std::shared_ptr<const Material> material;
+  bool symmetric = true;
+};
+
+ParsedPhase make_phase(const Json& table, const KernelOptions& options);
+
+}  // namespace dmnkit

@@ -1,0 +1,54 @@
+// Hooke's law with any stiffness.
+#include "phases/packs.h"
+#include "vectorized.h"
+
+namespace dmnkit::DMNKIT_ISA {
+namespace {
+
+template <bool Contiguous>
+Outcome update_packs(const Stiffness& stiffness, const Step step) {
+  Pack magnitude{};
+  for (Index first = 0; first < step.count; first += kLanes) {
+    const auto lanes = lanes_at<Contiguous>(first, step.count);
+    Pack strain[6];
+    for (int i = 0; i < 6; ++i) strain[i] = lanes.get(step.strain_new, i);
+    Pack work{};
+    for (int i = 0; i < 6; ++i) {
+      Pack stress{};
+      for (int j = 0; j < 6; ++j) stress += stiffness.entries[(6 * i) + j] * strain[j];
+      lanes.set(step.stress, i, stress);
+      work += stress * strain[i];
+    }
+    magnitude += abs(work);
+    if (step.tangent) {
+      for (int k = 0; k < 36; ++k) lanes.set(step.tangent, k, splat(stiffness.entries[k]));
+    }
+    if (step.energies) {
+      lanes.set(step.energies, kElasticEnergy, 0.5 * work);
+      lanes.set(step.energies, kPlasticDissipation, Pack{});
+      lanes.set(step.energies, kCreepDissipation, Pack{});
+    }
+  }
+  return bounded(magnitude) ? Outcome{} : Outcome::cutback("the strain is not finite");
+}
+
+Outcome update(const Stiffness& stiffness, const Step& step) {
+  return contiguous(step) ? update_packs<true>(stiffness, step)
+                          : update_packs<false>(stiffness, step);
+}
+
+Outcome pull_back(const Stiffness& stiffness, const Step& step, const Pullback& pullback) {
+  Stiffness transposed{};
+  for (int k = 0; k < 36; ++k) transposed.entries[k] = stiffness.entries[(6 * (k % 6)) + (k / 6)];
+  Step backward;
+  backward.count = step.count;
+  backward.strain_new = pullback.stress;
+  backward.stress = pullback.strain_new;
+  return update(transposed, backward);
+}
+
+}  // namespace
+
+const PhaseKernel<Stiffness> kElasticKernel{update, pull_back};
+
+}  // namespace dmnkit::DMNKIT_ISA

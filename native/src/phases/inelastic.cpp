@@ -1,0 +1,238 @@
+// Isotropic elasticity with von Mises plasticity, creep or both.
+#include "phases/packs.h"
+#include "phases/radial_return.h"
+#include "vectorized.h"
+
+namespace dmnkit::DMNKIT_ISA {
+namespace {
+
+constexpr double kRootThreeHalves = 1.2247448713915890;
+constexpr int kMaxIterations = 200;
+// Packs iterate side by side, so that the processor overlaps their long chains of latencies.
+constexpr Index kGroupSize = 16;
+
+template <bool Plastic, bool Creeping, bool Contiguous>
+class Batch {
+ public:
+  Batch(const InelasticLaw& law, const Step& step)
+      : step_(step),
+        constants_{law.hardening, law.creep, 3.0 * law.shear_modulus,
+                   step.time_step / law.creep.primary_strain},
+        two_shear_(2.0 * law.shear_modulus),
+        bulk_(law.bulk_modulus) {}
+
+  [[nodiscard]] Outcome update() const {
+    return solve([this](Place lanes, const Point& point) { write_results(lanes, point); });
+  }
+
+  [[nodiscard]] Outcome pull_back(const Pullback& pullback) const {
+    return solve([&](Place lanes, const Point& point) { write_pullback(lanes, point, pullback); });
+  }
+
+ private:
+  using Place = Lanes<Contiguous>;
+  static constexpr Index kCreepState = Plastic ? 1 : 0;
+  static constexpr Index kStrainState = kCreepState + (Creeping ? 2 : 0);
+
+  struct Point {
+    Pack deviator[6];  // of the trial elastic strain
+    Pack volume;
+    RadialReturn<Plastic, Creeping> radial;
+  };
+
+  // Where a component other than 33 of the inelastic strain is stored.
+  static constexpr Index strain_state(int component) {
+    return kStrainState + (component < 2 ? component : component - 1);
+  }
+
+  template <typename Finish>
+  [[nodiscard]] DMNKIT_INLINE Outcome solve(const Finish& finish) const {
+    Point points[kGroupSize];
+    for (Index first = 0; first < step_.count; first += kGroupSize * kLanes) {
+      const Index packs_left = (step_.count - first + kLanes - 1) / kLanes;
+      const Index packs = packs_left < kGroupSize ? packs_left : kGroupSize;
+      const auto place = [&](Index pack) {
+        return lanes_at<Contiguous>(first + (pack * kLanes), step_.count);
+      };
+      Pack magnitude{};
+      for (Index pack = 0; pack < packs; ++pack) magnitude += start(place(pack), points[pack]);
+      if (!bounded(magnitude)) return Outcome::cutback("the strain or the state is not finite");
+      if (!converge(points, packs)) return Outcome::cutback("a phase law did not converge");
+      for (Index pack = 0; pack < packs; ++pack) finish(place(pack), points[pack]);
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool converge(Point* points, Index packs) const {
+    unsigned active = (1U << packs) - 1U;
+    for (int iteration = 0; iteration < kMaxIterations && active != 0; ++iteration) {
+      for (Index pack = 0; pack < packs; ++pack) {
+        const unsigned bit = 1U << pack;
+        if ((active & bit) != 0 && !points[pack].radial.iterate(constants_)) active &= ~bit;
+      }
+    }
+    return active == 0;
+  }
+
+  // Returns a magnitude that is finite if every input is.
+  DMNKIT_INLINE Pack start(Place lanes, Point& point) const {
+    Pack* deviator = point.deviator;
+    for (int i = 0; i < 6; ++i) deviator[i] = lanes.get(step_.strain_new, i);
+    point.volume = deviator[0] + deviator[1] + deviator[2];
+    for (const int i : {0, 1, 3, 4, 5}) deviator[i] -= lanes.get(step_.state_old, strain_state(i));
+    for (const int i : {0, 1}) deviator[i] -= point.volume * (1.0 / 3.0);
+    deviator[2] = -deviator[0] - deviator[1];
+    Pack square{};
+    for (int i = 0; i < 6; ++i) square += deviator[i] * deviator[i];
+    const Pack trial = max(two_shear_ * kRootThreeHalves * sqrt(square), splat(kTinyStress));
+    const Pack plastic = Plastic ? lanes.get(step_.state_old, 0) : Pack{};
+    const Pack creep = Creeping ? lanes.get(step_.state_old, kCreepState) : Pack{};
+    const Pack stress = Creeping ? lanes.get(step_.state_old, kCreepState + 1) : Pack{};
+    point.radial.start(constants_, trial, plastic, creep, stress);
+    return square + abs(point.volume + plastic + creep + stress);
+  }
+
+  DMNKIT_INLINE void write_results(Place lanes, const Point& point) const {
+    const auto& radial = point.radial;
+    const Pack inverse_trial = 1.0 / radial.trial_stress;
+    const Pack kept = radial.stress * inverse_trial;
+    const Pack secant = two_shear_ * kept;
+    const Pack pressure = bulk_ * point.volume;
+    for (int i = 0; i < 6; ++i) {
+      lanes.set(step_.stress, i, (secant * point.deviator[i]) + (i < 3 ? pressure : Pack{}));
+    }
+    for (const int i : {0, 1, 3, 4, 5}) {
+      advance(lanes, strain_state(i), (1.0 - kept) * point.deviator[i]);
+    }
+    if constexpr (Plastic) advance(lanes, 0, radial.plastic_increment);
+    if constexpr (Creeping) {
+      advance(lanes, kCreepState, radial.creep_increment);
+      lanes.set(step_.state_new, kCreepState + 1, radial.stress);
+    }
+    if (step_.energies) {
+      const Pack distortion = radial.stress * radial.stress * (1.0 / constants_.three_shear);
+      lanes.set(step_.energies, kElasticEnergy, 0.5 * (distortion + (pressure * point.volume)));
+      lanes.set(step_.energies, kPlasticDissipation, radial.stress * radial.plastic_increment);
+      lanes.set(step_.energies, kCreepDissipation, radial.stress * radial.creep_increment);
+    }
+    if (step_.tangent) {
+      const Pack inverse_norm = two_shear_ * kRootThreeHalves * inverse_trial;
+      const Pack along = two_shear_ * (radial.stress_per_trial - kept) * inverse_norm * inverse_norm;
+      write_tangent(lanes, point.deviator, secant, along);
+    }
+  }
+
+  DMNKIT_INLINE void advance(Place lanes, Index state, Pack increment) const {
+    lanes.set(step_.state_new, state, lanes.get(step_.state_old, state) + increment);
+  }
+
+  DMNKIT_INLINE void write_tangent(Place lanes, const Pack* deviator, Pack secant,
+                                   Pack along) const {
+    const Pack lame = bulk_ - (secant * (1.0 / 3.0));
+#pragma GCC unroll 6
+    for (int i = 0; i < 6; ++i) {
+      const Pack row = along * deviator[i];
+#pragma GCC unroll 6
+      for (int j = i; j < 6; ++j) {
+        Pack entry = row * deviator[j];
+        if (j < 3) entry += lame;
+        if (i == j) entry += secant;
+        lanes.set(step_.tangent, (6 * i) + j, entry);
+        if (i != j) lanes.set(step_.tangent, (6 * j) + i, entry);
+      }
+    }
+  }
+
+  // `flow` is the derivative with respect to the new inelastic strain, as a deviator.
+  DMNKIT_INLINE void write_pullback(Place lanes, const Point& point,
+                                    const Pullback& pullback) const {
+    const auto& radial = point.radial;
+    Pack elastic[6];
+    Pack flow[6] = {};
+    for (int i = 0; i < 6; ++i) elastic[i] = two_shear_ * lanes.get(pullback.stress, i);
+    for (const int i : {0, 1, 3, 4, 5}) flow[i] = lanes.get(pullback.state_new, strain_state(i));
+    const Pack elastic_mean = (elastic[0] + elastic[1] + elastic[2]) * (1.0 / 3.0);
+    const Pack flow_mean = (flow[0] + flow[1]) * (1.0 / 3.0);
+    const Pack inverse_norm = two_shear_ * kRootThreeHalves / radial.trial_stress;
+    Pack flow_along{};
+    for (int i = 0; i < 6; ++i) {
+      flow[i] -= elastic[i] + (i < 3 ? flow_mean - elastic_mean : Pack{});
+      flow_along += flow[i] * point.deviator[i] * inverse_norm;
+    }
+    const Pack trial = pull_back_scalars(lanes, point, pullback, kRootThreeHalves * flow_along);
+    const Pack lost = 1.0 - (radial.stress / radial.trial_stress);
+    const Pack along = ((two_shear_ * kRootThreeHalves * trial) - (lost * flow_along)) * inverse_norm;
+    const Pack spherical = elastic_mean * ((3.0 * bulk_ / two_shear_) - 1.0);
+    for (int i = 0; i < 6; ++i) {
+      const Pack deviator = (lost * flow[i]) + (along * point.deviator[i]);
+      lanes.set(pullback.strain_new, i, elastic[i] + deviator + (i < 3 ? spherical : Pack{}));
+      flow[i] -= deviator;
+    }
+    for (const int i : {0, 1, 3, 4, 5}) {
+      lanes.set(pullback.state_old, strain_state(i), i < 2 ? flow[i] - flow[2] : flow[i]);
+    }
+  }
+
+  // From the derivative with respect to dp + dc, writes those with respect to the old p and c, and
+  // returns the one with respect to the trial stress.
+  [[nodiscard]] DMNKIT_INLINE Pack pull_back_scalars(Place lanes, const Point& point,
+                                                     const Pullback& pullback, Pack flow) const {
+    const auto& radial = point.radial;
+    const double three_shear = constants_.three_shear;
+    const Pack plastic_new = Plastic ? lanes.get(pullback.state_new, 0) : Pack{};
+    const Pack creep_new = Creeping ? lanes.get(pullback.state_new, kCreepState) : Pack{};
+    const Pack stress = (flow + creep_new) * radial.creep_slope;
+    Pack trial = stress * radial.stress_per_trial;
+    if constexpr (Plastic) {
+      const Mask yielding = radial.x > radial.yield_old;
+      const Pack softened = radial.hardening_slope * (1.0 + (three_shear * radial.creep_slope));
+      const Pack plastic = yielding ? (flow + plastic_new) / (softened + three_shear) : Pack{};
+      const Pack hardening = yielding ? (three_shear * trial) - (softened * plastic) : Pack{};
+      lanes.set(pullback.state_old, 0, plastic_new + hardening);
+      trial += plastic;
+    }
+    if constexpr (Creeping) {
+      const Pack increment = flow + creep_new - (three_shear * trial);
+      lanes.set(pullback.state_old, kCreepState,
+                creep_new + (increment * (radial.creep_memory - 1.0)));
+      lanes.set(pullback.state_old, kCreepState + 1, Pack{});
+    }
+    return trial;
+  }
+
+  Step step_;
+  ReturnConstants constants_;
+  double two_shear_;
+  double bulk_;
+};
+
+template <bool Contiguous, typename Action>
+Outcome with_batch(const InelasticLaw& law, const Step& step, const Action& action) {
+  if (!law.creeping) return action(Batch<true, false, Contiguous>(law, step));
+  if (!law.plastic) return action(Batch<false, true, Contiguous>(law, step));
+  return action(Batch<true, true, Contiguous>(law, step));
+}
+
+Outcome update(const InelasticLaw& law, const Step& step) {
+  if (!(step.time_step >= 0.0 && step.time_step < 1e100)) {
+    return Outcome::fatal("the time step is negative or not finite");
+  }
+  const auto action = [](const auto& batch) { return batch.update(); };
+  return contiguous(step) ? with_batch<true>(law, step, action)
+                          : with_batch<false>(law, step, action);
+}
+
+Outcome pull_back(const InelasticLaw& law, const Step& step, const Pullback& pullback) {
+  if (law.creeping && law.creep.second_order) {
+    return Outcome::fatal("derivatives need a phase with substepping off");
+  }
+  const auto action = [&](const auto& batch) { return batch.pull_back(pullback); };
+  return contiguous(step) && contiguous(pullback) ? with_batch<true>(law, step, action)
+                                                  : with_batch<false>(law, step, action);
+}
+
+}  // namespace
+
+const PhaseKernel<InelasticLaw> kInelasticKernel{update, pull_back};
+
+}  // namespace dmnkit::DMNKIT_ISA

@@ -1,0 +1,178 @@
+// The scalar problem behind `j2`, `norton` and `plastic_creep`: q + 3G (dp + dc) = q_trial.
+//
+// One unknown x covers both branches. Up to the old yield stress it is q. Beyond, it measures dp,
+// scaled so that q + 3G dp keeps a slope of one across the yield point.
+#pragma once
+
+#include "phases/phase.h"
+#include "simd.h"
+
+namespace dmnkit::DMNKIT_ISA {
+
+// Keeps logarithms and ratios of stresses finite.
+inline constexpr double kTinyStress = 1e-30;
+
+// The constants of one step.
+struct ReturnConstants {
+  Hardening hardening;
+  Creep creep;
+  double three_shear;
+  double scaled_time;  // the time step over the primary creep strain
+};
+
+template <bool Plastic, bool Creeping>
+struct RadialReturn {
+  // Given.
+  Pack trial_stress;
+  Pack yield_old;
+  Pack unsaturated;      // what is left of y_inf - y0
+  Pack plastic_per_x;
+  Pack primary;          // C exp(-c_old / k)
+  Pack rate_old;
+  // The iteration.
+  Pack x;
+  Pack lower;
+  Pack upper;
+  // The solution, and what its derivatives need.
+  Pack stress;
+  Pack plastic_increment;
+  Pack creep_increment;
+  Pack hardening_slope;
+  Pack creep_slope;       // d dc / d q
+  Pack creep_memory;      // d c_new / d c_old at constant q
+  Pack stress_per_trial;  // d q / d q_trial
+
+  DMNKIT_INLINE void start(const ReturnConstants& law, Pack trial, Pack plastic_old, Pack creep_old,
+                           Pack stress_old) {
+    trial_stress = trial;
+    lower = Pack{};
+    upper = trial;
+    x = trial;
+    if constexpr (Plastic) {
+      const Hardening& hardening = law.hardening;
+      unsaturated = (hardening.saturation_stress - hardening.yield_stress) *
+                    exp(-hardening.saturation_rate * plastic_old);
+      yield_old = hardening.saturation_stress + (hardening.modulus * plastic_old) - unsaturated;
+      const Pack slope = hardening.modulus + (hardening.saturation_rate * unsaturated);
+      plastic_per_x = 1.0 / (law.three_shear + max(slope, Pack{}));
+      upper += max(trial - yield_old, Pack{}) * max(slope, Pack{}) * (1.0 / law.three_shear);
+    }
+    if constexpr (Creeping) {
+      const Creep& creep = law.creep;
+      primary = creep.primary_factor * exp(max(creep_old * (-1.0 / creep.primary_strain), splat(-200)));
+      const Pack floored = max(stress_old, splat(kTinyStress));
+      rate_old = Pack{};
+      if (creep.second_order) {
+        rate_old = power_rate(creep, floored) + (creep.linear_coefficient * floored);
+      }
+      x = stress_old > 0.01 * trial ? min(stress_old, trial) : trial;
+    }
+  }
+
+  // One safeguarded Newton step. Returns whether any lane must go on; a converged lane stays put,
+  // so its result does not depend on its neighbors.
+  DMNKIT_INLINE bool iterate(const ReturnConstants& law) {
+    Pack stress_per_x = splat(1.0);
+    Pack plastic_slope{};
+    stress = x;
+    plastic_increment = Pack{};
+    if constexpr (Plastic) {
+      const Hardening& hardening = law.hardening;
+      const Mask yielding = x > yield_old;
+      plastic_slope = yielding ? plastic_per_x : Pack{};
+      plastic_increment = (x - yield_old) * plastic_slope;
+      const Pack saturated = -unsaturated * expm1(-hardening.saturation_rate * plastic_increment);
+      hardening_slope = hardening.modulus + (hardening.saturation_rate * (unsaturated - saturated));
+      stress = yielding ? yield_old + (hardening.modulus * plastic_increment) + saturated : x;
+      stress_per_x = yielding ? hardening_slope * plastic_per_x : stress_per_x;
+    }
+    creep_increment = Pack{};
+    creep_slope = Pack{};
+    if constexpr (Creeping) evaluate_creep(law);
+
+    const Pack room = trial_stress - stress - (law.three_shear * plastic_increment);
+    const Pack room_slope = stress_per_x + (law.three_shear * plastic_slope);
+    const Pack relaxed = law.three_shear * creep_increment;
+    const Pack relaxed_slope = law.three_shear * creep_slope * stress_per_x;
+    const Pack inverse_slope = 1.0 / (room_slope + relaxed_slope);
+    Pack step = (room - relaxed) * inverse_slope;
+
+    // The last step is taken along the tangent, which leaves an error of its square.
+    const Pack tolerance = kTolerance * x;
+    const Mask active = abs(step) > tolerance;
+    if (!any(active)) {
+      stress += stress_per_x * step;
+      plastic_increment = max(plastic_increment + (plastic_slope * step), Pack{});
+      creep_increment += creep_slope * stress_per_x * step;
+      stress_per_trial = stress_per_x * inverse_slope;
+      return false;
+    }
+    lower = step > 0.0 ? x : lower;
+    upper = step > 0.0 ? upper : x;
+    if constexpr (Creeping) {
+      step -= power_law_correction(step, room, room_slope, relaxed, relaxed_slope, inverse_slope);
+    }
+    const Pack next = x + step;
+    const Pack inside = next > lower ? (next <= upper ? next : 0.5 * (x + upper)) : 0.5 * (lower + x);
+    x = active ? inside : x;
+    return true;
+  }
+
+ private:
+  static constexpr double kTolerance = Creeping ? 1e-7 : 3e-7;
+
+  // Held between exp(-200) and exp(200), so that no product with it overflows or goes subnormal.
+  static DMNKIT_INLINE Pack power_rate(const Creep& creep, Pack floored_stress) {
+    const Pack logarithm = creep.exponent * log((creep.coefficient * floored_stress) + 1e-100);
+    return exp(min(max(logarithm, splat(-200.0)), splat(200.0)));
+  }
+
+  DMNKIT_INLINE void evaluate_creep(const ReturnConstants& law) {
+    const Creep& creep = law.creep;
+    const Pack floored = max(stress, splat(kTinyStress));
+    const Pack power = power_rate(creep, floored);
+    Pack rate = power + (creep.linear_coefficient * floored);
+    Pack rate_slope = (creep.exponent * power / floored) + creep.linear_coefficient;
+    if (creep.second_order) average_falling_rate(rate, rate_slope);
+
+    // The closed form at constant stress: dc = k [z + log1p(-primary expm1(-z))].
+    const Pack scaled = rate * law.scaled_time;
+    creep_memory = splat(1.0);
+    creep_increment = creep.primary_strain * scaled;
+    if constexpr (Plastic) {
+      const Pack spent = -primary * expm1(-scaled);
+      creep_increment += creep.primary_strain * log1p(spent);
+      creep_memory = 1.0 / (1.0 + spent);
+    }
+    creep_slope =
+        (creep.primary_strain * law.scaled_time) * rate_slope * (1.0 + primary) * creep_memory;
+  }
+
+  // The end-of-step rate is too low while the rate falls, as it does in creep, relaxation and
+  // recovery. Its harmonic mean with the old rate is of second order, is never more than twice the
+  // end rate, and cannot oscillate. The corner at a steady rate is rounded for Newton's sake.
+  DMNKIT_INLINE void average_falling_rate(Pack& rate, Pack& rate_slope) const {
+    constexpr double kCorner = 0.02;
+    const Pack fall = max((rate_old - rate) / (rate_old + rate), Pack{});
+    const Pack rounding = fall / (fall + kCorner);
+    const Pack factor = 1.0 + ((1.0 + kCorner) * fall * rounding);
+    const Pack factor_slope = (1.0 + kCorner) * rounding * (2.0 - rounding);
+    rate_slope *= factor - (0.5 * factor_slope * (1.0 - (fall * fall)));
+    rate *= factor;
+  }
+
+  // Plain Newton crawls down a steep power law. This bends its step toward the root of a model in
+  // which the creep term is exponential, and vanishes for linear creep and at the solution.
+  [[nodiscard]] DMNKIT_INLINE Pack power_law_correction(Pack step, Pack room, Pack room_slope,
+                                                        Pack relaxed, Pack relaxed_slope,
+                                                        Pack inverse_slope) const {
+    const Pack growth = (relaxed_slope + 1e-200) / (relaxed + 1e-100);
+    const Pack ratio = (room_slope + (growth * max(room, Pack{}))) * inverse_slope;
+    const Pack share = relaxed_slope * ratio;
+    const Pack curvature = max(1.0 - (creep_increment / ((creep_slope * stress) + 1e-200)), Pack{});
+    const Pack excess = max((growth * step) - log(ratio), Pack{});
+    return curvature * excess * share / ((share + room_slope) * growth);
+  }
+};
+
+}  // namespace dmnkit::DMNKIT_ISA

@@ -1,0 +1,222 @@
+// Substeps follow a straight strain path. That is the true path in relaxation, but not in creep,
+// where a single step at constant stress is the better guess. So only steps in which the stress
+// relaxes much, or which fail, are subdivided.
+#include "step_control.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "mandel.h"
+
+namespace dmnkit {
+namespace {
+
+constexpr Index kOwnStates = 7;
+constexpr int kMaxSubsteps = 48;
+constexpr int kMaxAttempts = 4 * kMaxSubsteps;
+// Bounds on `relaxation`. Between the trigger and twice that, the answer passes gradually from the
+// single step to the substeps, since a jump could trap the host's Newton iteration.
+constexpr double kTrigger = 0.1;
+constexpr double kSubstepBound = 0.03;
+
+struct Answer {
+  Vector6 stress = Vector6::Zero();
+  Eigen::Vector3d energies = Eigen::Vector3d::Zero();
+};
+
+// The fractions of the step at which the substeps end.
+struct Schedule {
+  std::array<double, kMaxSubsteps> ends{};
+  int count = 0;
+};
+
+// One point's step.
+class Attempt {
+ public:
+  Attempt(const Material& inner, const Step& step)
+      : inner_(&inner),
+        step_(step),
+        size_(inner.info().state_size),
+        strain_old_(read(step.strain_old)),
+        stress_old_(read(step.state_old.from(0, size_))),
+        peak_(step.state_old(0, size_ + 6)) {}
+
+  [[nodiscard]] Outcome run() const {
+    const Vector6 strain = read(step_.strain_new);
+    Answer answer;
+    Outcome outcome = advance(strain, 0.0, 1.0, step_.state_old, step_.state_new, answer, step_.tangent);
+    if (outcome.status == Status::fatal) return outcome;
+    const double share = substep_share(outcome, answer, strain);
+    if (share > 0.0) outcome = subdivide(strain, share, answer);
+    if (!outcome.ok()) return outcome;
+    write(step_.stress, answer.stress);
+    write(step_.energies, answer.energies);
+    write(step_.state_new.from(0, size_), answer.stress);
+    step_.state_new(0, size_ + 6) = std::max(peak_, answer.stress.norm());
+    return {};
+  }
+
+ private:
+  [[nodiscard]] Output buffer(int which) const { return {step_.scratch + ((which % 2) * size_), 0, 1}; }
+
+  // The part of the way to `strain` between two fractions.
+  Outcome advance(const Vector6& strain, double from, double to, const Input& state_old,
+                  const Output& state_new, Answer& answer, const Output& tangent = {}) const {
+    const Vector6 start = ((1.0 - from) * strain_old_) + (from * strain);
+    const Vector6 end = ((1.0 - to) * strain_old_) + (to * strain);
+    return inner_->update({1,
+                           (to - from) * step_.time_step,
+                           {start.data()},
+                           {end.data()},
+                           step_.features,
+                           state_old,
+                           {answer.stress.data()},
+                           tangent,
+                           state_new,
+                           {answer.energies.data()},
+                           step_.scratch + (2 * size_)});
+  }
+
+  // The stress change relative to the peak, as far as creep and not strain explains it.
+  [[nodiscard]] double relaxation(const Vector6& stress_old, const Answer& answer,
+                                  double strain_change) const {
+    const double stored = answer.energies[kElasticEnergy];
+    const double crept = answer.energies[kCreepDissipation];
+    const double change = (answer.stress - stress_old).norm();
+    if (!(crept > 0.0 && stored > 0.0 && change > 0.0)) return 0.0;
+    const double modulus = answer.stress.squaredNorm() / (2.0 * stored);
+    const double unexplained = change / (change + (3.0 * modulus * strain_change));
+    const double scale = std::max({peak_, stress_old.norm(), answer.stress.norm()});
+    return std::min(crept / stored, 1.0) * unexplained * unexplained * change / scale;
+  }
+
+  [[nodiscard]] double substep_share(const Outcome& single, const Answer& answer,
+                                     const Vector6& strain) const {
+    if (!single.ok()) return 1.0;
+    const double measure = relaxation(stress_old_, answer, (strain - strain_old_).norm());
+    const double ramp = std::clamp((measure / kTrigger) - 1.0, 0.0, 1.0);
+    return ramp * ramp * (3.0 - (2.0 * ramp));
+  }
+
+  // Finds a schedule and follows it. The final state is in buffer(schedule.count).
+  Outcome march(const Vector6& strain, Schedule& schedule, Answer& total) const {
+    total = {stress_old_};
+    Outcome outcome;
+    double reached = 0.0;
+    double length = 0.5;
+    for (int attempt = 0; attempt < kMaxAttempts && schedule.count < kMaxSubsteps; ++attempt) {
+      const double end = std::min(reached + length, 1.0);
+      Answer answer;
+      outcome = advance(strain, reached, end, source(schedule.count), buffer(schedule.count + 1), answer);
+      if (outcome.status == Status::fatal) return outcome;
+      const double moved = (end - reached) * (strain - strain_old_).norm();
+      const double measure = outcome.ok() ? relaxation(total.stress, answer, moved) : 1.0;
+      // A steep law can relax much in no time at all; no substep resolves that.
+      if (!outcome.ok() || (measure > kSubstepBound && length > 1e-12)) {
+        if (!outcome.ok() && length < 1.0 / kMaxSubsteps) return outcome;
+        length *= 0.25;
+        continue;
+      }
+      accumulate(answer, total);
+      schedule.ends[schedule.count++] = reached = end;
+      if (end == 1.0) return {};
+      length *= std::clamp(0.8 * std::sqrt(kSubstepBound / (measure + 1e-6)), 1.0, 16.0);
+    }
+    return Outcome::cutback("the step needs too many substeps");
+  }
+
+  [[nodiscard]] Input source(int substep) const {
+    return substep == 0 ? step_.state_old : Input(buffer(substep));
+  }
+
+  static void accumulate(const Answer& substep, Answer& total) {
+    total.stress = substep.stress;
+    total.energies[kElasticEnergy] = 0.0;
+    total.energies += substep.energies;
+  }
+
+  // The stress at another strain, on a fixed schedule.
+  Outcome replay(const Vector6& strain, const Schedule& schedule, bool blended,
+                 Vector6& stress) const {
+    Answer answer;
+    for (int k = 0; k < schedule.count; ++k) {
+      const double from = k == 0 ? 0.0 : schedule.ends[k - 1];
+      const Outcome outcome = advance(strain, from, schedule.ends[k], source(k), buffer(k + 1), answer);
+      if (!outcome.ok()) return outcome;
+    }
+    stress = answer.stress;
+    if (!blended) return {};
+    const Outcome single = advance(strain, 0.0, 1.0, step_.state_old, buffer(0), answer);
+    if (single.ok()) stress += (1.0 - substep_share(single, answer, strain)) * (answer.stress - stress);
+    return {};
+  }
+
+  // Replaces `share` of the single step's answer and state with those of substeps.
+  Outcome subdivide(const Vector6& strain, double share, Answer& answer) const {
+    Schedule schedule;
+    Answer fine;
+    const Outcome outcome = march(strain, schedule, fine);
+    if (!outcome.ok()) return outcome;
+    const auto blend = [share](double coarse, double substepped) {
+      return share < 1.0 ? coarse + (share * (substepped - coarse)) : substepped;
+    };
+    const Output state = buffer(schedule.count);
+    for (Index k = 0; k < size_; ++k) step_.state_new(0, k) = blend(step_.state_new(0, k), state(0, k));
+    answer.stress = answer.stress.binaryExpr(fine.stress, blend);
+    answer.energies = answer.energies.binaryExpr(fine.energies, blend);
+    return step_.tangent ? differentiate(strain, schedule, share < 1.0) : outcome;
+  }
+
+  // The last substep's tangent is not the step's, so the whole chain is differentiated.
+  [[nodiscard]] Outcome differentiate(const Vector6& strain, const Schedule& schedule,
+                                      bool blended) const {
+    const double offset = 1e-6 * std::max({strain.norm(), strain_old_.norm(), 1e-4});
+    Matrix6 tangent;
+    for (int k = 0; k < 6; ++k) {
+      Vector6 above;
+      Vector6 below;
+      Outcome outcome = replay(strain + (offset * Vector6::Unit(k)), schedule, blended, above);
+      if (outcome.ok()) outcome = replay(strain - (offset * Vector6::Unit(k)), schedule, blended, below);
+      if (!outcome.ok()) return outcome;
+      tangent.col(k) = (above - below) / (2.0 * offset);
+    }
+    write(step_.tangent, tangent);
+    return {};
+  }
+
+  const Material* inner_;
+  Step step_;
+  Index size_;
+  Vector6 strain_old_;
+  Vector6 stress_old_;
+  double peak_;
+};
+
+class StepControl final : public Material {
+ public:
+  explicit StepControl(std::shared_ptr<const Material> inner)
+      : inner_(std::move(inner)), info_(inner_->info()) {
+    info_.scratch_size += 2 * info_.state_size;
+    info_.state_size += kOwnStates;
+    info_.linear = false;
+  }
+
+  [[nodiscard]] const MaterialInfo& info() const noexcept override { return info_; }
+  [[nodiscard]] Outcome update(const Step& step) const noexcept override {
+    return for_each_point(step, [this](const Step& point) { return Attempt(*inner_, point).run(); });
+  }
+
+ private:
+  std::shared_ptr<const Material> inner_;
+  MaterialInfo info_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Material> with_step_control(std::shared_ptr<const Material> inner) {
+  return std::make_shared<StepControl>(std::move(inner));
+}
+
+}  // namespace dmnkit
