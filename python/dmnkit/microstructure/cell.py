@@ -27,11 +27,13 @@ class Cell:
             0 < fiber_fraction < 1 and zero elsewhere; None for a cell of pure voxels.
         frame: (3, 3), the rotation from the cell's axes to the material's: its columns are the
             cell's axes.
+        description: A phrase for reports, such as the number of fibers.
     """
 
     fiber_fraction: NDArray[np.float32]
     normals: NDArray[np.float32] | None = None
     frame: Array = field(default_factory=lambda: np.eye(3))
+    description: str = "given voxels"
 
     @property
     def shape(self) -> tuple[int, ...]:
