@@ -1,10 +1,12 @@
 #include "voxels/equilibrium.h"
 
 #include <limits>
+#include <tuple>
 
 namespace dmnkit::DMNKIT_ISA {
 namespace {
 
+constexpr bool kRounds = std::is_same_v<Real, float>;
 constexpr double kUnknown = std::numeric_limits<double>::infinity();
 constexpr double kRoundoff = std::numeric_limits<Real>::epsilon();
 
@@ -43,36 +45,45 @@ double remaining_energy(const Buffer<double>& gains) {
 
 }  // namespace
 
-Equilibrium::Equilibrium(const Grid& grid, const Matrix6& free_strain)
+Equilibrium::Equilibrium(const Grid& grid, const Matrix6& free_strain, bool exact)
     : grid_(grid),
       free_strain_(free_strain),
-      tangents_(kTriangle * grid.nx * grid.plane()),
+      keeps_exact_(exact || !kRounds),
+      exact_((keeps_exact_ ? grid.nx : 1) * grid.plane()),
+      rounded_(kRounds ? grid.nx * grid.plane() : 0),
       assembler_(grid),
       green_(grid),
       direction_(grid),
       image_(grid) {}
 
+void Equilibrium::take_tangents(Index x) {
+  for (Index i = 0; kRounds && i < grid_.plane(); ++i) {
+    rounded_[(x * grid_.plane()) + i].assign(
+        reinterpret_cast<const RoundedTangent::Floats*>(tangents(x)[i].entries));
+  }
+}
+
 double Equilibrium::apply(const Field& displacement, Field& force) {
+  return apply(exact_, displacement, force);
+}
+
+template <typename Tangent>
+double Equilibrium::apply(const Buffer<Tangent>& tangents, const Field& displacement, Field& force) {
   const Index row = grid_.row;
   double energy = 0.0;
   assembler_.assemble(force, [&](Index x, Vec* stresses) {
-    const Vec* tangent = tangents_.data() + (kTriangle * x * grid_.plane());
+    const Tangent* tangent = tangents.data() + (x * grid_.plane());
     Vec partial{};
     for_each_strain(grid_, displacement, x, [&](Index y, Index p, const Vec* strain) {
       Vec stress[6];
-#pragma GCC unroll 6
-      for (Index i = 0; i < 6; ++i) {
-        stress[i] = tangent[triangle_index(i, 0)] * strain[0];
-#pragma GCC unroll 6
-        for (Index j = 1; j < 6; ++j) stress[i] += tangent[triangle_index(i, j)] * strain[j];
-      }
+      tangent->multiply(strain, stress);
       Vec work{};
       for (Index i = 0; i < 6; ++i) {
         stresses[(((6 * y) + i) * row) + p] = stress[i];
         work += stress[i] * strain[i];
       }
       partial += work;
-      tangent += kTriangle;
+      ++tangent;
     });
     energy += total(partial);
   });
@@ -96,7 +107,7 @@ Progress Equilibrium::solve(const Medium& medium, const Goal& goal, Field& resid
     const Vector6 response = mean_response(medium, free_strain_, residual.mean);
     norm += dot(response, multiply(free_strain_, residual.mean)) / grid_.voxels();
     if (progress.iterations == 0) first_norm = norm;
-    if (norm <= kRoundoff * kRoundoff * first_norm) {
+    if (norm <= kRoundoff * kRoundoff * first_norm && norm < kUnknown) {
       solution.assign(solution, step, direction_);
       progress.remaining = 0.0;
       return progress;
@@ -108,7 +119,7 @@ Progress Equilibrium::solve(const Medium& medium, const Goal& goal, Field& resid
       solution.mean[i] += step * direction_.mean[i];
       direction_.mean[i] = (memory * direction_.mean[i]) - (response[i] / grid_.voxels());
     }
-    step = norm / apply(direction_, image_);
+    step = norm / apply(std::get<kRounds ? 1 : 0>(std::tie(exact_, rounded_)), direction_, image_);
     if (!(step > 0.0 && step < kUnknown)) {
       progress.end = Progress::End::indefinite;
       return progress;

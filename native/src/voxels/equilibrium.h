@@ -2,6 +2,7 @@
 #pragma once
 
 #include "voxels/green.h"
+#include "voxels/tangents.h"
 
 namespace dmnkit::DMNKIT_ISA {
 
@@ -38,10 +39,16 @@ struct Progress {
 class Equilibrium {
  public:
   // `free_strain` projects onto the components of the mean strain that are unknowns.
-  Equilibrium(const Grid& grid, const Matrix6& free_strain);
+  // `exact` keeps the tangents as they are written, for `apply`.
+  Equilibrium(const Grid& grid, const Matrix6& free_strain, bool exact);
 
-  // Indexed [x][y][vector along z][kTriangle]. The padding stays zero.
-  [[nodiscard]] Vec* tangents() { return tangents_.data(); }
+  // Where to write a plane's tangents, as [y][vector along z], before taking them. The padding
+  // stays zero.
+  [[nodiscard]] ExactTangent* tangents(Index x) {
+    return exact_.data() + (keeps_exact_ ? x * grid_.plane() : 0);
+  }
+  void take_tangents(Index x);
+
   [[nodiscard]] ForceAssembler& assembler() { return assembler_; }
 
   // force = A displacement. Returns displacement . force.
@@ -51,9 +58,14 @@ class Equilibrium {
   Progress solve(const Medium& medium, const Goal& goal, Field& residual, Field& solution);
 
  private:
+  template <typename Tangent>
+  double apply(const Buffer<Tangent>& tangents, const Field& displacement, Field& force);
+
   Grid grid_;
   Matrix6 free_strain_;
-  Buffer<Vec> tangents_;
+  bool keeps_exact_;
+  Buffer<ExactTangent> exact_;
+  Buffer<RoundedTangent> rounded_;
   ForceAssembler assembler_;
   GreenOperator green_;
   Field direction_;

@@ -71,6 +71,8 @@ double GreenOperator::absorb(const Medium& medium, Field& residual, double step,
       for (Index k = 0; 2 * k <= ny; ++k, out += columns * line_stride_) {
         const Complex a = work[along_y_.position(k)];
         const Complex b = work[along_y_.position(k == 0 ? 0 : ny - k)];
+        __builtin_prefetch(out + 2, 1, 2);
+        __builtin_prefetch(out + 3, 1, 2);
         out[0] = {a.re + b.re, a.im - b.im};
         out[1] = paired ? Complex{a.im + b.im, b.re - a.re} : Complex{};
       }
@@ -151,6 +153,8 @@ void GreenOperator::emit(Field& solution, double step, Field& direction, double 
     for (Index column = 0; column < columns; ++column) {
       const Complex* in = line(0, column) + x;
       for (Index k = 0; 2 * k <= ny; ++k, in += columns * line_stride_) {
+        __builtin_prefetch(in + 2, 0, 2);
+        __builtin_prefetch(in + 3, 0, 2);
         const Complex a = in[0];
         const Complex b = in[1];
         work[along_y_.position(k == 0 ? 0 : ny - k)] = {a.re + b.im, b.re - a.im};

@@ -30,7 +30,7 @@ Medium write_tangents(const Grid& grid, const voxels::Cell& cell, Equilibrium& e
 voxels::Stiffness effective_stiffness(const voxels::Cell& cell, double tolerance,
                                       Index iteration_limit) {
   const Grid grid(cell.shape);
-  Equilibrium equilibrium(grid, {});
+  Equilibrium equilibrium(grid, {}, true);
   Field force(grid);
   const Medium medium = write_tangents(grid, cell, equilibrium, force);
 

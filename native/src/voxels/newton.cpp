@@ -29,7 +29,7 @@ class NewtonSolver final : public voxels::NonlinearSolver {
         stress_controlled_(stress_controlled),
         tolerance_(tolerance),
         laws_(grid_, cell),
-        equilibrium_(grid_, stress_controlled),
+        equilibrium_(grid_, stress_controlled, false),
         start_(laws_.virgin()),
         end_(start_),
         increment_(start_.motion),

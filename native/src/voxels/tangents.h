@@ -1,0 +1,105 @@
+// The voxels' tangents.
+//
+// Reading them is the largest part of an iteration's memory traffic. So in single precision,
+// conjugate gradients work on Cholesky factors rounded to 16 bits, which are half the size and
+// positive definite whatever the rounding. Residuals and energies never come from those.
+#pragma once
+
+#include "voxels/grid.h"
+
+namespace dmnkit::DMNKIT_ISA {
+
+// A symmetric 6 x 6 matrix in each lane.
+struct ExactTangent {
+  Vec entries[kTriangle];
+
+  DMNKIT_INLINE void multiply(const Vec* strain, Vec* stress) const {
+#pragma GCC unroll 6
+    for (Index i = 0; i < 6; ++i) {
+      stress[i] = entries[triangle_index(i, 0)] * strain[0];
+#pragma GCC unroll 6
+      for (Index j = 1; j < 6; ++j) stress[i] += entries[triangle_index(i, j)] * strain[j];
+    }
+  }
+};
+
+// scale U^T U, with two entries of the upper triangle U in each word. The upper half of the last
+// word is the upper half of the float `scale`.
+class RoundedTangent {
+ public:
+  using Floats = float __attribute__((vector_size(sizeof(Vec))));
+
+  DMNKIT_INLINE void assign(const Floats* matrix) {
+    Floats largest = kTiny - Floats{};
+    for (Index i = 0; i < 6; ++i) largest = larger(largest, matrix[triangle_index(i, i)]);
+    // Rounded up, which also keeps the factor's entries clear of overflow.
+    const Words scale = (__builtin_bit_cast(Words, largest) + 0x20000U) & kUpperHalf;
+    const Floats inverse = 1.0F / __builtin_bit_cast(Floats, scale);
+    Floats factor[kTriangle];
+#pragma GCC unroll 6
+    for (Index i = 0; i < 6; ++i) {
+      Floats inverse_root{};
+#pragma GCC unroll 6
+      for (Index j = i; j < 6; ++j) {
+        Floats value = matrix[triangle_index(i, j)] * inverse;
+        for (Index k = 0; k < i; ++k) {
+          value -= factor[triangle_index(k, i)] * factor[triangle_index(k, j)];
+        }
+        if (j == i) {
+          value = larger(value, kSmallestPivot - Floats{});
+          for (Index lane = 0; lane < kFloats; ++lane) {
+            inverse_root[lane] = 1.0F / __builtin_sqrtf(value[lane]);
+          }
+        }
+        value = larger(value * inverse_root, -kLargestEntry - Floats{});
+        factor[triangle_index(i, j)] = value < kLargestEntry ? value : kLargestEntry - Floats{};
+      }
+    }
+    for (Index word = 0; word < kWords; ++word) {
+      const Words lower = (fixed_point(factor[2 * word]) + 0x8000U) >> 16U;
+      // The whole word is read as the upper entry, so that is rounded with the lower one in place.
+      const Words upper = word + 1 < kWords ? fixed_point(factor[(2 * word) + 1]) + 0x8000U - lower
+                                            : (largest > kTiny ? scale : Words{});
+      words_[word] = (upper & kUpperHalf) | lower;
+    }
+  }
+
+  DMNKIT_INLINE void multiply(const Floats* strain, Floats* stress) const {
+    const Floats scale = __builtin_bit_cast(Floats, words_[kWords - 1] & kUpperHalf);
+    for (Index i = 0; i < 6; ++i) stress[i] = Floats{};
+#pragma GCC unroll 6
+    for (Index i = 0; i < 6; ++i) {
+      Floats row[6];
+      Floats product{};
+#pragma GCC unroll 6
+      for (Index j = i; j < 6; ++j) {
+        const Index entry = triangle_index(i, j);
+        const Words word = entry % 2 == 0 ? words_[entry / 2] << 16U : words_[entry / 2];
+        row[j] = __builtin_convertvector(__builtin_bit_cast(Integers, word), Floats);
+        product += row[j] * strain[j];
+      }
+      product = product * scale * 0x1p-62F;
+#pragma GCC unroll 6
+      for (Index j = i; j < 6; ++j) stress[j] += row[j] * product;
+    }
+  }
+
+ private:
+  using Words = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
+  using Integers = std::int32_t __attribute__((vector_size(sizeof(Vec))));
+  static constexpr Index kFloats = sizeof(Floats) / sizeof(float);
+  static constexpr Index kWords = 11;
+  static constexpr std::uint32_t kUpperHalf = 0xffff0000U;
+  static constexpr float kTiny = 1e-30F;
+  static constexpr float kSmallestPivot = 1e-7F;
+  static constexpr float kLargestEntry = 0.999F;
+
+  static DMNKIT_INLINE Floats larger(Floats a, Floats b) { return a > b ? a : b; }
+  static DMNKIT_INLINE Words fixed_point(Floats value) {
+    return __builtin_bit_cast(Words, __builtin_convertvector(value * 0x1p31F, Integers));
+  }
+
+  Words words_[kWords];
+};
+
+}  // namespace dmnkit::DMNKIT_ISA
