@@ -1,0 +1,26 @@
+add_library(dmnkit_host OBJECT
+  ../native/src/c_api.cpp job_material.cpp plane_stress.cpp point_field.cpp point_update.cpp umat.cpp)
+target_link_libraries(dmnkit_host PUBLIC dmnkit_core Eigen3::Eigen ${CMAKE_DL_LIBS})
+target_compile_options(dmnkit_host PRIVATE -ffunction-sections)
+
+# A host brings its own C++ runtime, so ours is linked in and hidden. The library is never unloaded,
+# since the host's threads may outlive a dlclose and still have to free their scratch memory.
+function(add_host_library name exports)
+  add_library(${name} SHARED ${ARGN})
+  target_link_libraries(${name} PRIVATE dmnkit_host)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -s
+    LINKER:--version-script=${script} LINKER:--gc-sections,--as-needed,--no-undefined,-z,nodelete)
+  set_property(TARGET ${name} PROPERTY LINK_DEPENDS ${script})
+  install(TARGETS ${name} LIBRARY DESTINATION dmnkit/umat COMPONENT dmnkit)
+endfunction()
+
+add_host_library(dmnkit kernel.map)
+
+# CalculiX takes this name from the material's, which it turns to upper case. The library holds a
+# kernel of its own, so it can be copied alone.
+add_host_library(DMNUMAT shared_entry.map shared_entry.cpp)
+target_link_options(DMNUMAT PRIVATE LINKER:--defsym=UMAT=umat_)
+add_dependencies(dmnkit DMNUMAT)
+
+install(FILES dmnkit_umat.f ../native/include/dmnkit.h DESTINATION dmnkit/umat COMPONENT dmnkit)

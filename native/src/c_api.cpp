@@ -1,0 +1,105 @@
+#include "c_api.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+#include <system_error>
+
+#include "dmnkit.h"
+
+struct dmnkit_model {
+  dmnkit::Model model;
+};
+
+namespace dmnkit {
+
+static_assert(DMNKIT_FEATURE_COUNT == kFeatureCount && DMNKIT_ENERGY_COUNT == kEnergyCount);
+static_assert(DMNKIT_CUTBACK == static_cast<int>(Status::cutback) &&
+              DMNKIT_FATAL == static_cast<int>(Status::fatal));
+
+Model read_model(const std::string& path, const KernelOptions& options) {
+  constexpr std::uintmax_t kSizeLimit = std::uintmax_t{64} << 20U;
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) throw std::invalid_argument(path + ": cannot be read (" + error.message() + ")");
+  if (size > kSizeLimit) throw std::invalid_argument(path + ": too large for a model file");
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<Index>(size))) {
+    throw std::invalid_argument(path + ": cannot be read (" +
+                                std::generic_category().message(errno) + ")");
+  }
+  try {
+    return parse_model(text, options);
+  } catch (const std::invalid_argument& cause) {
+    throw std::invalid_argument(path + ": " + cause.what());
+  }
+}
+
+}  // namespace dmnkit
+
+dmnkit_model* dmnkit_open(const char* path, const dmnkit_options* options, char* message,
+                          size_t message_size) {
+  const dmnkit::QuietArithmetic quiet;
+  try {
+    if (path == nullptr) throw std::invalid_argument("the path of the model file is NULL");
+    dmnkit::KernelOptions chosen;
+    if (options != nullptr) {
+      if (options->solver != nullptr) chosen.solver = options->solver;
+      if (options->instruction_set != nullptr) chosen.instruction_set = options->instruction_set;
+      chosen.substepping = options->single_step == 0;
+    }
+    return new dmnkit_model{dmnkit::read_model(path, chosen)};
+  } catch (const std::exception& error) {
+    if (message != nullptr) std::snprintf(message, message_size, "%s", error.what());
+    return nullptr;
+  }
+}
+
+void dmnkit_close(dmnkit_model* model) { delete model; }
+
+const char* dmnkit_name(const dmnkit_model* model) { return model->model.name.c_str(); }
+
+uint64_t dmnkit_hash(const dmnkit_model* model) { return model->model.hash; }
+
+size_t dmnkit_state_size(const dmnkit_model* model) {
+  return static_cast<size_t>(model->model.material->info().state_size);
+}
+
+size_t dmnkit_scratch_size(const dmnkit_model* model) {
+  return static_cast<size_t>(model->model.material->info().scratch_size);
+}
+
+const char* dmnkit_state_name(const dmnkit_model* model, size_t index) {
+  const auto& names = model->model.material->info().state_names;
+  return index < names.size() ? names[index].c_str() : nullptr;
+}
+
+dmnkit_outcome dmnkit_update(const dmnkit_model* model, const dmnkit_step* step) {
+  if (model == nullptr || step == nullptr) {
+    return {DMNKIT_FATAL, 1.0, "the model or the step is NULL"};
+  }
+  const dmnkit::Material& material = *model->model.material;
+  const dmnkit::Index states = material.info().state_size;
+  if (step->strain_old == nullptr || step->strain_new == nullptr || step->stress == nullptr ||
+      (states > 0 && (step->state_old == nullptr || step->state_new == nullptr)) ||
+      (material.info().scratch_size > 0 && step->scratch == nullptr)) {
+    return {DMNKIT_FATAL, 1.0, "an array that the step needs is NULL"};
+  }
+  dmnkit::Step batch;
+  batch.count = static_cast<dmnkit::Index>(step->count);
+  batch.time_step = step->time_step;
+  batch.strain_old = {step->strain_old, 6};
+  batch.strain_new = {step->strain_new, 6};
+  batch.features = {step->features, dmnkit::kFeatureCount};
+  batch.state_old = {step->state_old, states};
+  batch.stress = {step->stress, 6};
+  batch.tangent = {step->tangent, 36};
+  batch.state_new = {step->state_new, states};
+  batch.energies = {step->energies, dmnkit::kEnergyCount};
+  batch.scratch = step->scratch;
+  const dmnkit::QuietArithmetic quiet;
+  const dmnkit::Outcome outcome = material.update(batch);
+  return {static_cast<int>(outcome.status), outcome.step_ratio, outcome.cause};
+}

@@ -1,0 +1,49 @@
+#include "plane_stress.h"
+
+#include <Eigen/LU>
+#include <limits>
+
+namespace dmnkit::umat {
+namespace {
+
+constexpr int kIterationLimit = 40;
+// On the last correction, relative to the strain. The stress takes that correction too, so its
+// error is of the order of the square.
+constexpr double kTolerance = 1e-6;
+constexpr double kStrainFloor = 1e-9;
+
+}  // namespace
+
+Outcome update_plane_stress(const Material& material, const Step& step, Vector6& strain) {
+  Eigen::Map<Vector6> stress(step.stress.data);
+  Eigen::Map<Matrix6> tangent(step.tangent.data);
+  const double scale =
+      strain.norm() + Eigen::Map<const Vector6>(step.strain_old.data).norm() + kStrainFloor;
+  double best_residual = std::numeric_limits<double>::infinity();
+  Eigen::Vector3d best = strain(kOutOfPlane);
+  Eigen::Vector3d correction = Eigen::Vector3d::Zero();
+  for (int iteration = 0; iteration < kIterationLimit; ++iteration) {
+    strain(kOutOfPlane) = best + correction;
+    const Outcome outcome = material.update(step);
+    if (outcome.status == Status::fatal || (iteration == 0 && !outcome.ok())) return outcome;
+    const Eigen::Vector3d residual = stress(kOutOfPlane);
+    if (!outcome.ok() || !(residual.norm() < best_residual)) {
+      correction *= 0.5;
+      continue;
+    }
+    best = strain(kOutOfPlane);
+    best_residual = residual.norm();
+    const Eigen::Matrix3d compliance = Eigen::Matrix3d(tangent(kOutOfPlane, kOutOfPlane)).inverse();
+    correction = -compliance * residual;
+    if (correction.norm() <= kTolerance * scale) {
+      const Eigen::Matrix3d coupling = tangent(kInPlane, kOutOfPlane);
+      const Eigen::Matrix3d response = tangent(kOutOfPlane, kInPlane);
+      stress(kInPlane) += coupling * correction;
+      tangent(kInPlane, kInPlane) -= Eigen::Matrix3d(coupling * compliance * response);
+      return outcome;
+    }
+  }
+  return Outcome::cutback("the iteration for plane stress did not converge");
+}
+
+}  // namespace dmnkit::umat

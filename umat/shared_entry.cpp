@@ -1,0 +1,17 @@
+// UMAT for hosts that load a shared library, so that their users need no Fortran compiler.
+#include "umat.h"
+
+extern "C" DMNKIT_API void umat_(
+    double* stress, double* statev, double* ddsdde, double* sse, double* spd, double* scd,
+    double* /*rpl*/, double* /*ddsddt*/, double* /*drplde*/, double* /*drpldt*/,
+    const double* stran, const double* dstran, const double* time, const double* dtime,
+    const double* /*temp*/, const double* /*dtemp*/, const double* /*predef*/,
+    const double* /*dpred*/, const char* cmname, const int* ndi, const int* nshr,
+    const int* /*ntens*/, const int* nstatv, const double* props, const int* nprops,
+    const double* coords, const double* drot, double* pnewdt, const double* /*celent*/,
+    const double* /*dfgrd0*/, const double* /*dfgrd1*/, const int* noel, const int* npt,
+    const int* layer, const int* kspt, const int* /*jstep*/, const int* /*kinc*/) {
+  dmnkit_umat(stress, statev, ddsdde, sse, spd, scd, stran, dstran, time, *dtime, cmname, *ndi,
+              *nshr, *nstatv, props, *nprops, coords, drot, pnewdt, *noel, *npt, *layer, *kspt,
+              nullptr, nullptr);
+}
