@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dmnkit.materials import read_material as read_material
     from dmnkit.model_file import read_model as read_model
     from dmnkit.model_file import write_model as write_model
+    from dmnkit.workflows.export import export as export
     from dmnkit.workflows.info import info as info
     from dmnkit.workflows.simulate import simulate as simulate
 
@@ -27,6 +28,7 @@ _MODULES = {
     "read_material": "materials",
     "read_model": "model_file",
     "write_model": "model_file",
+    "export": "workflows.export",
     "info": "workflows.info",
     "simulate": "workflows.simulate",
 }

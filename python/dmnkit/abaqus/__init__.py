@@ -1,0 +1,1 @@
+"""Jobs for Abaqus and CalculiX."""

@@ -1,0 +1,93 @@
+"""Writing a job folder whole or not at all, and never over a user's work."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike, refuse_overwriting
+
+MANIFEST = ".dmnkit_job.json"
+
+
+class _Manifest(BaseModel):
+    """The SHA-256 of each file that exports wrote, by which the next one knows what is ours."""
+
+    format_version: Literal[1] = 1
+    files: dict[str, str] = {}
+
+
+@contextmanager
+def job_folder(directory: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[Path]:
+    """A staging folder whose files appear in `directory` if the block succeeds.
+
+    In a folder that exists, only files that an export wrote and nobody changed are replaced. Any
+    other file in the way is an error, raised before the first change. Nothing is deleted.
+    """
+    target = Path(directory)
+    nearest = next(path for path in (target, *target.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: this is a file; name a folder for the job")
+    staging = nearest / f".dmnkit-{uuid.uuid4().hex}"
+    try:
+        staging.mkdir()
+        yield staging
+        _publish(staging, target, list(inputs))
+    except OSError as error:
+        if error.filename and not Path(error.filename).is_relative_to(staging):
+            raise
+        raise InputError(
+            f"{target}: cannot be written ({error.strerror}); choose another folder"
+        ) from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _earlier_files(target: Path) -> dict[str, str]:
+    try:
+        return _Manifest.model_validate_json((target / MANIFEST).read_bytes()).files
+    except (OSError, ValidationError):
+        return {}
+
+
+def _publish(staging: Path, target: Path, inputs: list[PathLike | None]) -> None:
+    staged = sorted(path for path in staging.rglob("*") if path.is_file())
+    files = {path.relative_to(staging).as_posix(): _digest(path) for path in staged}
+    earlier = _earlier_files(target)
+    (staging / MANIFEST).write_text(json.dumps(_Manifest(files=earlier | files).model_dump()))
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staging.rename(target)
+        return
+
+    changed = []
+    for name, digest in files.items():
+        path = target / name
+        present = _digest(path) if path.is_file() else None
+        if present == digest:
+            continue
+        refuse_overwriting(path, *inputs)
+        ours = present is not None and present == earlier.get(name) and not path.is_symlink()
+        folders = (target / folder for folder in Path(name).parents)
+        blocked = any(folder.exists() and not folder.is_dir() for folder in folders)
+        if blocked or ((path.exists() or path.is_symlink()) and not ours):
+            raise InputError(
+                f"{path}: this is in the way, and is not an unchanged file of an earlier export; "
+                "move it or choose another folder"
+            )
+        changed.append(name)
+    for name in (*changed, MANIFEST):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (staging / name).replace(target / name)

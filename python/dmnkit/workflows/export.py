@@ -1,0 +1,40 @@
+"""A model as a self-contained job folder for Abaqus or CalculiX."""
+
+from numpy.typing import ArrayLike
+
+from dmnkit.abaqus.job import write_job_files
+from dmnkit.abaqus.job_folder import job_folder
+from dmnkit.abaqus.user_material import Solver, Units, UserMaterial, safe_name
+from dmnkit.files import PathLike
+from dmnkit.model_file import ModelFile, read_model
+
+
+def export(
+    model: ModelFile | PathLike,
+    output: PathLike,
+    *,
+    solver: Solver = "abaqus",
+    units: Units = "N-mm-s",
+    orientation: ArrayLike | None = None,
+    volume_fraction: float | None = None,
+    kernel_solver: str = "tree",
+) -> UserMaterial:
+    """Writes the job folder `output`, and returns the material that it defines.
+
+    `units` are the deck's. `orientation` (3 or 6 plain components, in the section's frame) and
+    `volume_fraction` replace the model's own.
+    """
+    model_path = None if isinstance(model, ModelFile) else model
+    model = model if isinstance(model, ModelFile) else read_model(model)
+    material = UserMaterial(
+        model,
+        safe_name(model.name),
+        solver,
+        units,
+        orientation,
+        volume_fraction,
+        kernel_solver=kernel_solver,
+    )
+    with job_folder(output, [model_path]) as staging:
+        write_job_files(staging, [material])
+    return material

@@ -1,0 +1,69 @@
+import ctypes
+import itertools
+import subprocess
+
+import numpy as np
+import pytest
+from hosts.abaqus_route import NATIVE, build_host, build_user_library, read_materials
+from hosts.models import random_model
+from hosts.point import Point
+
+from dmnkit import export, read_model
+from dmnkit.abaqus.job import write_job_files
+from dmnkit.abaqus.user_material import UserMaterial
+
+_NUMBERS = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    """Abaqus's utility routines, loaded into this process."""
+    path = tmp_path_factory.mktemp("stand_ins") / "libstand_ins.so"
+    subprocess.run(["g++", "-shared", "-fPIC", NATIVE / "stand_ins.cpp", "-o", path], check=True)
+    return ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+
+
+@pytest.fixture
+def stops(stand_ins):
+    """The calls of XIT in this test, as `.value`."""
+    counter = ctypes.c_int.in_dll(stand_ins, "stops_counted")
+    counter.value = 0
+    return counter
+
+
+@pytest.fixture(scope="session")
+def fortran_umat(stand_ins, tmp_path_factory):
+    job = tmp_path_factory.mktemp("shim")
+    export(random_model("j2"), job)
+    return ctypes.CDLL(build_user_library(job, tmp_path_factory.mktemp("scratch"))).umat_
+
+
+@pytest.fixture
+def new_point(fortran_umat, stops, tmp_path, monkeypatch):
+    """Exports a model into tmp_path/job, and gives a point that calls it through the Fortran shim.
+
+    Each gets a new name, since the library keeps what it has loaded and prints each error once.
+    """
+    job = tmp_path / "job"
+    job.mkdir()
+    monkeypatch.setenv("JOB_DIRECTORY", str(job))
+    monkeypatch.delenv("DMNKIT_MODEL_PATH", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+    def make(model, components=6, **options):
+        material = UserMaterial(model, f"M{next(_NUMBERS)}", **options)
+        write_job_files(job, [material])
+        [(name, count, constants)] = read_materials((job / "material.inp").read_text())
+        return Point(fortran_umat, name, constants, np.zeros(count), components)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    return build_host(tmp_path_factory.mktemp("host"))
+
+
+@pytest.fixture(scope="session")
+def pbt_gf30(examples):
+    return read_model(examples / "models" / "pbt_gf30.dmn")
