@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import pytest
@@ -37,3 +38,24 @@ def shared_data(request):
 def examples():
     """The folder with the example inputs/ and models/."""
     return ROOT / "abaqus_examples"
+
+
+@pytest.fixture(scope="session")
+def laminate_file():
+    """A frozen model file of format version 1: 80 % PBT and 20 % glass, stacked along axis 2."""
+    return ROOT / "tests" / "data" / "laminate_v1.dmn"
+
+
+@pytest.fixture
+def run_command(monkeypatch, capsys, tmp_path):
+    """Runs `dmnkit ARGUMENTS` in tmp_path, and gives its exit status, output and error output."""
+    from dmnkit.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["dmnkit", *map(str, arguments)])
+        with warnings.catch_warnings(action="default"), pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return run

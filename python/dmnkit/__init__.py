@@ -9,13 +9,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dmnkit.errors import DmnkitError as DmnkitError
     from dmnkit.errors import InputError as InputError
+    from dmnkit.fields import FieldSource as FieldSource
     from dmnkit.loading import Load as Load
     from dmnkit.loading import Response as Response
     from dmnkit.loading import read_load as read_load
     from dmnkit.materials import read_material as read_material
     from dmnkit.model_file import read_model as read_model
     from dmnkit.model_file import write_model as write_model
+    from dmnkit.workflows.calibrate import calibrate as calibrate
     from dmnkit.workflows.export import export as export
+    from dmnkit.workflows.export_part import Region as Region
+    from dmnkit.workflows.export_part import export_part as export_part
     from dmnkit.workflows.info import info as info
     from dmnkit.workflows.simulate import simulate as simulate
 
@@ -28,7 +32,11 @@ _MODULES = {
     "read_material": "materials",
     "read_model": "model_file",
     "write_model": "model_file",
+    "calibrate": "workflows.calibrate",
     "export": "workflows.export",
+    "export_part": "workflows.export_part",
+    "Region": "workflows.export_part",
+    "FieldSource": "fields",
     "info": "workflows.info",
     "simulate": "workflows.simulate",
 }

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dmnkit.errors import ConvergenceError, InputError
 from dmnkit.files import MEGABYTE, PathLike, atomic_path
-from dmnkit.tensors import MANDEL, Array, mandel_rotation
+from dmnkit.tensors import MANDEL, Array, in_plane_rotation, mandel_rotation
 
 if TYPE_CHECKING:
     from dmnkit import _kernel
@@ -54,6 +54,12 @@ class Response:
         return dict(zip(COLUMNS, values.T, strict=True))
 
 
+def axial_load(times: Array, values: Array, stress_controlled: bool, angle: float = 0.0) -> Load:
+    """A coupon cut `angle` degrees from axis 1, with an axial stress or strain and free sides."""
+    control = np.array([stress_controlled, *[True] * 5])
+    return Load(times, np.outer(values, np.eye(6)[0]), control, in_plane_rotation(angle))
+
+
 def _checked_column(table: "Table", name: str) -> Array:
     units = _UNITS[name[0]]
     unit = table.units.get(name, units[0])
@@ -76,18 +82,23 @@ def _checked_column(table: "Table", name: str) -> Array:
     return values
 
 
-def read_load(path: PathLike) -> Load:
-    """Reads a load file. A component that it does not name is stress-free."""
-    from dmnkit.tables import read_table  # pandas takes long to import
-
-    table = read_table(path, COLUMNS, refuse_unknown=True, size_limit=SIZE_LIMIT)
-    times = _checked_column(table, "time")
+def require_rising_times(table: "Table", times: Array) -> None:
+    """Rows may share a time, which makes a jump."""
     if (falls := np.flatnonzero(times[1:] < times[:-1])).size:
         row = falls[0] + 1
         raise InputError(
             f"{table.locate(row)}: the time falls from {times[row - 1]:g} to {times[row]:g}; "
             "sort the rows by time"
         )
+
+
+def read_load(path: PathLike) -> Load:
+    """Reads a load file. A component that it does not name is stress-free."""
+    from dmnkit.tables import read_table  # pandas takes long to import
+
+    table = read_table(path, COLUMNS, refuse_unknown=True, size_limit=SIZE_LIMIT)
+    times = _checked_column(table, "time")
+    require_rising_times(table, times)
     if not any(name in table for name in COLUMNS[1:]):
         raise InputError(f"{path}: no load is given; add a column such as e11 or s11")
     targets = np.zeros((len(table), 6))

@@ -41,7 +41,7 @@ class ModelFile(Schema):
     format_version: Literal[1] = 1
     kind: Literal["dmn"] = "dmn"
     name: Name
-    units: Literal["N-mm-s", "N-m-s"] = "N-mm-s"
+    units: Literal["N-mm-s"] = "N-mm-s"
     phases: list[dict[str, Any]]
     microstructure: DefaultMicrostructure
     valid_ranges: dict[str, Range] = Field(default_factory=dict)

@@ -29,8 +29,8 @@ def validate_orientation(values: ArrayLike, locate: Callable[[int], str] | None 
     tensors = np.zeros((given.size // given.shape[-1], 6))
     tensors[:, : given.shape[-1]] = given.reshape(-1, given.shape[-1])
 
-    def refuse(bad: Array, problem: Callable[[int], str]) -> None:
-        if bad.any():
+    def refuse(bad: ArrayLike, problem: Callable[[int], str]) -> None:
+        if np.any(bad):
             index = int(np.argmax(bad))
             place = locate(index) if locate else f"tensor {index + 1}" * (given.ndim > 1)
             raise InputError(f"{place}: {problem(index)}" if place else problem(index))

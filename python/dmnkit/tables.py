@@ -74,7 +74,7 @@ class Table:
                 f"{self.locate(index)}: the column '{name}' {content}; give a finite number such "
                 f"as 1234{self._decimal}5, with no unit or thousands separator"
             )
-        return values
+        return np.asarray(values, dtype=float)
 
     def text(self, name: str) -> list[str]:
         """One of the columns that `read_table` was told to keep as text."""
@@ -168,7 +168,7 @@ def _parse(
     for label in cells.select_dtypes(exclude="number"):
         cells[label] = cells[label].mask(cells[label].astype(str).str.isspace().fillna(False))
     if (row := cells[width].first_valid_index()) is not None:
-        raise InputError(f"{path}, row {row}: {surplus}")
+        raise InputError(f"{path}, row {row!s}: {surplus}")
     return cells.dropna(how="all")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dmnkit.cli import export, info, simulate
+from dmnkit.cli import calibrate, export, info, simulate
 from dmnkit.errors import DmnkitError
 from dmnkit.files import printable
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 
 app.command()(simulate.simulate)
 app.command()(export.export)
+app.command()(calibrate.calibrate)
 app.command()(info.info)
 
 

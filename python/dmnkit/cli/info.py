@@ -10,10 +10,16 @@ import typer
 def info(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn file.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="REPORT.html", help="Also write moduli, creep moduli and isochronous curves."
+        ),
+    ] = None,
 ) -> None:
     """Show a model's phases, valid ranges, state size, measured errors and provenance."""
     from dmnkit.reports.summary import format_summary
     from dmnkit.workflows.info import info as run
 
-    summary = run(model)
+    summary = run(model, report)
     typer.echo(json.dumps(summary, indent=2) if as_json else format_summary(summary))

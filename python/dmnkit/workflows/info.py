@@ -1,16 +1,43 @@
 """What a model is, and what is known about its accuracy."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from dmnkit.files import PathLike
+import numpy as np
+
+from dmnkit.files import PathLike, atomic_path, refuse_overwriting
 from dmnkit.model_file import ModelFile, read_model
 
+DEFAULT_STRAIN_LIMIT = 0.05
 
-def info(model: ModelFile | PathLike) -> dict[str, Any]:
-    """Everything in a model but the network's numbers, and its hash, as JSON values."""
-    model = model if isinstance(model, ModelFile) else read_model(model)
-    return {
+
+def info(model: ModelFile | PathLike, report: PathLike | None = None) -> dict[str, Any]:
+    """Everything in a model but the network's numbers, and its hash, as JSON values.
+
+    With `report`, it also writes an HTML page of design data: modulus against angle, creep
+    modulus against time, and isochronous curves.
+    """
+    if not isinstance(model, ModelFile):
+        if report is not None:
+            refuse_overwriting(report, model)
+        model = read_model(model)
+    summary = {
         **model.model_dump(mode="json", exclude={"network"}),
         "network": {"depth": model.depth, "any_orientation": model.any_orientation},
         "hash": f"{model.kernel().hash:016x}",
     }
+    if report is not None:
+        with atomic_path(report) as temporary:
+            temporary.write_text(_design_report(model, summary), encoding="utf-8")
+    return summary
+
+
+def _design_report(model: ModelFile, summary: Mapping[str, Any]) -> str:
+    from dmnkit.design_curves import creep_family, moduli_by_angle
+    from dmnkit.reports.design import design_page  # matplotlib takes long to import
+
+    material = model.kernel().material
+    strain_limit = model.valid_ranges.get("strain", (0.0, 0.0))[1] or DEFAULT_STRAIN_LIMIT
+    angles = np.arange(181.0)
+    families = [creep_family(material, angle, strain_limit) for angle in (0.0, 45.0, 90.0)]
+    return design_page(summary, angles, moduli_by_angle(material, angles), families)

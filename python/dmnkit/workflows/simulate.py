@@ -14,7 +14,7 @@ from dmnkit.files import PathLike, atomic_path, refuse_overwriting
 from dmnkit.loading import Load, Response, drive, read_load, write_response
 from dmnkit.model_file import ModelFile, read_model
 from dmnkit.orientation import point_features
-from dmnkit.tensors import MANDEL, in_plane_rotation, von_mises
+from dmnkit.tensors import in_plane_rotation, von_mises
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -73,7 +73,7 @@ def simulate(
 
 def _warn_outside_ranges(model: ModelFile, response: Response) -> None:
     reached = {
-        "strain": (float(np.abs(response.strain / MANDEL).max()), ""),
+        "strain": (math.sqrt(2 / 3) * float(np.linalg.norm(response.strain, axis=1).max()), ""),
         "stress": (float(von_mises(response.stress).max()), " MPa"),
         "time": (float(response.times[-1] - response.times[0]), " s"),
     }

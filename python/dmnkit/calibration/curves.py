@@ -1,0 +1,249 @@
+"""Measured curves, reduced to a few dozen weighted points, and the loads that reproduce them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dmnkit.calibration.columns import Columns, read_columns, require_plausible_modulus
+from dmnkit.calibration.plan import Entry, Kind, Layer, Plan
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike
+from dmnkit.laws import Isotropic
+from dmnkit.tensors import Array
+
+BINS = 60
+MINIMUM_ROWS = 3
+TENSION_STEPS = 12
+STEPS_PER_DECADE = 2.5
+RAMP_STEPS = 3
+MODULUS_STRAIN = 1e-6
+# A load within this share of its plateau counts as reached.
+PLATEAU_TOLERANCE = 0.05
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Curve(ABC):
+    """One test. `measured` is its strain in creep, and its stress otherwise."""
+
+    name: str
+    kind: Kind
+    angle: float
+    neat: bool
+    hold_out: bool
+    layers: tuple[Layer, ...]
+    abscissa: Array  # (points,) in which the curve is smooth and its points count equally
+    measured: Array  # (points,)
+    peak_stress: float
+    duration: float
+    rows_ignored: int = 0  # after fracture or unloading
+
+    @property
+    def peak(self) -> float:
+        return float(self.measured.max())
+
+    @cached_property
+    def direction(self) -> Array:
+        """The unit vector along which the weighted curve moves when all of it is scaled."""
+        weighted = np.sqrt(self.weights) * self.measured
+        return np.asarray(weighted / np.linalg.norm(weighted))
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each point's share of the abscissa."""
+        rising = np.maximum.accumulate(self.abscissa)
+        shares = np.gradient(rising) + 1e-6 * rising[-1] if len(rising) > 1 else np.ones(1)
+        return np.asarray(shares / shares.sum())
+
+    @abstractmethod
+    def path(self, refinement: int) -> tuple[Array, Array, Array]:
+        """Times and controlled values of a load, and the abscissa of its last rows."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModulusPoint(Curve):
+    """A data sheet's value, as the stress at a strain that is too small to yield."""
+
+    def path(self, refinement: int) -> tuple[Array, Array, Array]:
+        return np.zeros(1), self.abscissa, self.abscissa
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TensionCurve(Curve):
+    """Stress over strain, at the measured strain rate."""
+
+    times: Array
+
+    def path(self, refinement: int) -> tuple[Array, Array, Array]:
+        # Finer at first, where the curve bends.
+        strain = np.linspace(0, 1, TENSION_STEPS * refinement + 1) ** 1.4 * self.abscissa.max()
+        reached = np.maximum.accumulate(np.append(0.0, self.abscissa))
+        return np.interp(strain, reached, np.append(0.0, self.times)), strain, strain
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HoldCurve(Curve):
+    """Creep or relaxation after a linear ramp, over log(1 + time held / time_scale)."""
+
+    level: float
+    ramp_time: float
+    time_scale: float
+
+    @property
+    def times(self) -> Array:
+        return self.ramp_time + self.time_scale * np.expm1(self.abscissa)
+
+    def path(self, refinement: int) -> tuple[Array, Array, Array]:
+        span = self.abscissa[-1]
+        steps = max(4, round(STEPS_PER_DECADE * span / np.log(10))) * refinement
+        nodes = np.linspace(0, span, steps + 1)
+        ramp = np.sqrt(np.linspace(0, 1, RAMP_STEPS * refinement, endpoint=False))
+        times = np.append(ramp * self.ramp_time, self.ramp_time + self.time_scale * np.expm1(nodes))
+        return times, self.level * np.append(ramp, np.ones(steps + 1)), nodes
+
+
+def _bin_means(position: Array, *series: Array) -> list[Array]:
+    """Means over equal intervals of a rising position, without the empty intervals."""
+    bins = np.digitize(position, np.linspace(position[0], position[-1], BINS + 1)[1:-1])
+    counts = np.bincount(bins)
+    return [np.bincount(bins, values)[counts > 0] / counts[counts > 0] for values in series]
+
+
+def _positive(values: Array) -> Array:
+    """The laws answer compression as they do tension."""
+    return values if values.max() >= -values.min() else -values
+
+
+def _require_span(columns: Columns, position: Array, what: str) -> None:
+    if len(np.unique(position)) < MINIMUM_ROWS:
+        raise InputError(
+            f"{columns.table.path}: fewer than {MINIMUM_ROWS} usable rows {what}; check the "
+            "file, and the kind and ramp_time in its [[test]]"
+        )
+
+
+def _tension_curve(columns: Columns, common: dict[str, Any]) -> TensionCurve:
+    strain, stress = _positive(columns.strain), _positive(columns.stress)
+    # No law softens, so the curve ends where the specimen necks, breaks or is unloaded.
+    end = np.flatnonzero(stress >= (1 - PLATEAU_TOLERANCE) * stress.max())[-1] + 1
+    strain, stress = strain[:end], stress[:end]
+    reached = np.maximum.accumulate(strain)
+    _require_span(columns, reached, "before the peak stress")
+    if (falls := np.flatnonzero(reached - strain > 0.15 * reached[-1])).size:
+        raise InputError(
+            f"{columns.table.locate(falls[0])}: the strain falls again, but a tension test must "
+            "rise steadily; keep the rows of the first loading only"
+        )
+    # The clock starts at zero strain, also where the record starts later.
+    times = columns.times[:end] - columns.times[0]
+    times += times[-1] * max(strain[0], 0.0) / (reached[-1] - strain[0])
+    mean_times, mean_strain, mean_stress = _bin_means(reached, times, strain, stress)
+    return TensionCurve(
+        **common,
+        abscissa=np.maximum(mean_strain, 0.0),
+        measured=mean_stress,
+        times=mean_times,
+        peak_stress=float(mean_stress.max()),
+        duration=float(times[-1]) if columns.timed else 0.0,
+        rows_ignored=len(columns.times) - int(end),
+    )
+
+
+def _ramp(times: Array, share: Array, first: int, ramp_time: float | None) -> tuple[float, float]:
+    """When the ramp ends and how long it takes. Row `first` is the first at full load."""
+    if first == 0:
+        # The record does not show the ramp, which starts at time zero or has ended by then.
+        return min(ramp_time or 0.0, float(times[0])), ramp_time or 0.0
+    unloaded = np.flatnonzero(share[:first] <= PLATEAU_TOLERANCE)
+    rising = np.arange(unloaded[-1] if unloaded.size else 0, first + 1)
+    if len(rising) > 2:
+        rising = rising[:-1]  # the last row may lie on the plateau
+    slope, start = np.polyfit(share[rising], times[rising], 1)
+    return float(start + slope), max(float(slope), 0.0) if ramp_time is None else ramp_time
+
+
+def _hold_curve(columns: Columns, entry: Entry, common: dict[str, Any]) -> HoldCurve:
+    creep = entry.kind == "creep"
+    times, strain, stress = columns.times, _positive(columns.strain), _positive(columns.stress)
+    control, response = (stress, strain) if creep else (strain, stress)
+    level = float(np.median(control[control >= (1 - 2 * PLATEAU_TOLERANCE) * control.max()]))
+    held = np.flatnonzero(control >= (1 - PLATEAU_TOLERANCE) * level)
+    ramp_end, ramp_time = _ramp(times, control / level, held[0], entry.ramp_time)
+    if entry.stress or entry.strain:
+        if entry.ramp_time is None and response[0] < PLATEAU_TOLERANCE * response.max():
+            raise InputError(
+                f"{columns.table.locate(0)}: the record starts unloaded; add ramp_time, the "
+                "seconds until full load, to its [[test]]"
+            )
+        ramp_end = ramp_time
+    rows = np.arange(held[0], held[-1] + 1)
+    rows = rows[(times[rows] >= ramp_end - 1e-9 * abs(ramp_end)) & (response[rows] != 0)]
+    elapsed = np.maximum(times[rows] - ramp_end, 0.0)
+    _require_span(columns, elapsed, "at the held load")
+    if len(held) < 0.9 * (held[-1] + 1 - held[0]) or ramp_time > 0.5 * elapsed[-1]:
+        raise InputError(
+            f"{columns.table.path}: the {'stress' if creep else 'strain'} is not ramped once and "
+            f"then held; give one {entry.kind} level a file, and check the kind in its [[test]]"
+        )
+    # Below the ramp's duration or the sampling interval, logarithmic time says nothing.
+    time_scale = max(ramp_time, float(np.unique(elapsed)[1] - elapsed[0]), 1e-9 * elapsed[-1])
+    position = np.log1p(elapsed / time_scale)
+    abscissa, measured = _bin_means(position, position, response[rows])
+    level = float(control[rows].mean())
+    return HoldCurve(
+        **common,
+        abscissa=abscissa,
+        measured=measured,
+        level=level,
+        ramp_time=ramp_time,
+        time_scale=time_scale,
+        peak_stress=level if creep else float(measured.max()),
+        duration=ramp_time + float(elapsed[-1]),
+        rows_ignored=len(times) - int(held[-1]) - 1,
+    )
+
+
+def read_curves(plan: Plan, plan_path: PathLike, matrix: Isotropic) -> list[Curve]:
+    """The plan's tests. `matrix` is the starting law, against which their units are checked."""
+    creeps = hasattr(matrix, "creep_exponent")
+    curves: list[Curve] = []
+    for number, entry in enumerate(plan.test, start=1):
+        place = f"{plan_path}: test[{number}]"
+        common: dict[str, Any] = {
+            "name": entry.name or (entry.file or f"modulus {number}")[-40:],
+            "kind": entry.kind,
+            "angle": entry.angle or 0.0,
+            "neat": entry.neat,
+            "hold_out": entry.hold_out,
+            "layers": () if entry.neat else entry.layer or plan.layer,
+        }
+        if entry.modulus is not None:
+            require_plausible_modulus(
+                place, entry.modulus, matrix.young_modulus, "that it is in MPa"
+            )
+            strain = np.array([MODULUS_STRAIN])
+            curves.append(
+                ModulusPoint(
+                    **common,
+                    abscissa=strain,
+                    measured=entry.modulus * strain,
+                    peak_stress=0.0,
+                    duration=0.0,
+                )
+            )
+            continue
+        if entry.kind != "tension" and not creeps and not entry.hold_out:
+            raise InputError(
+                f"{place}: the matrix law '{matrix.law}' cannot fit {entry.kind}; use "
+                "'plastic_creep' or 'norton' in the material file, or remove this test"
+            )
+        path = Path(plan_path).parent / str(entry.file)
+        columns = read_columns(path, entry, matrix.young_modulus, creeps)
+        tension = entry.kind == "tension"
+        curves.append(
+            _tension_curve(columns, common) if tension else _hold_curve(columns, entry, common)
+        )
+    return curves

@@ -1,0 +1,131 @@
+"""The misfit between a material and its tests, and its bounded least-squares minimum."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from dmnkit.calibration.coupon import Builder, Specimens
+from dmnkit.calibration.curves import Curve
+from dmnkit.calibration.parameters import Space, Values, coordinate, value_at
+from dmnkit.errors import ConvergenceError
+from dmnkit.tensors import Array
+
+DIFFERENCE_STEP = 1e-3
+# Misfits above this share of a curve's peak count logarithmically, so runaway creep from a poor
+# start still shows the way back.
+LINEAR_MISFIT = 0.1
+FAILED_MISFIT = 1e3
+# The misfit that a factor of e from the starting value costs. It only settles flat directions.
+PULL_TO_START = 5e-5
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Each curve adds its mean square misfit, relative to its peak, to the cost."""
+
+    space: Space
+    curves: Sequence[Curve]
+    build: Builder
+    pool: Executor
+    creep: bool = True
+    corrections: dict[Curve, Array] = field(default_factory=dict)
+    scale_weight: float = 1.0  # of an error in a curve's overall scale, beside one in its shape
+
+    def predictions(self, trials: Sequence[Values], exact: bool = False) -> list[list[Array]]:
+        """For each trial and curve; NaN where the coupon fails."""
+
+        def specimens(values: Values) -> Specimens:
+            spec = self.space.material(values, self.creep)
+            return Specimens.of(spec, self.build, self.curves, exact)
+
+        def predict(material: Specimens, curve: Curve) -> Array:
+            try:
+                return material.predict(curve)
+            except ConvergenceError:
+                return np.full_like(curve.measured, np.nan)
+
+        futures = [
+            [self.pool.submit(predict, material, curve) for curve in self.curves]
+            for material in map(specimens, trials)
+        ]
+        return [[future.result() for future in row] for row in futures]
+
+    def corrected_at(self, values: Values) -> "Objective":
+        """This objective, with its coarse steps' error removed near `values`."""
+        (exact,), (coarse,) = self.predictions([values], exact=True), self.predictions([values])
+        differences = (np.nan_to_num(a - b) for a, b in zip(exact, coarse, strict=True))
+        return replace(self, corrections=dict(zip(self.curves, differences, strict=True)))
+
+    def misfit(self, curve: Curve, predicted: Array) -> tuple[float, Array]:
+        """The weighted misfit's size along the measured curve itself, and the rest of it."""
+        relative = (predicted + self.corrections.get(curve, 0.0) - curve.measured) / curve.peak
+        relative = np.nan_to_num(relative, nan=FAILED_MISFIT)
+        weighted = np.sqrt(curve.weights) * LINEAR_MISFIT * np.arcsinh(relative / LINEAR_MISFIT)
+        scale = float(curve.direction @ weighted)
+        return scale, weighted - scale * curve.direction
+
+    def residuals(self, trials: Sequence[Values]) -> Array:
+        """(trials, points)"""
+
+        def residual(curve: Curve, predicted: Array) -> Array:
+            scale, shape = self.misfit(curve, predicted)
+            return shape + self.scale_weight * scale * curve.direction
+
+        rows = self.predictions(trials)
+        return np.array([np.concatenate(list(map(residual, self.curves, row))) for row in rows])
+
+    def costs(self, trials: Sequence[Values]) -> Array:
+        return np.asarray(np.sum(self.residuals(trials) ** 2, axis=1))
+
+    def minimize(
+        self, values: Values, names: Sequence[str], steps: int, tolerance: float
+    ) -> tuple[float, Values]:
+        """The cost and values after fitting the free ones among `names`.
+
+        It stops after `steps` trials, or when one gains less than the share `tolerance`.
+        """
+        space = self.space
+        names = [name for name in names if name in space.bounds]
+        if not names:
+            return float(self.costs([values])[0]), values
+        low, high = np.array([[coordinate(n, b) for b in space.bounds[n]] for n in names]).T
+        origin = np.array([coordinate(name, values[name]) for name in names])
+        origin = np.clip(origin, low + 1e-6 * (high - low), high - 1e-6 * (high - low))
+        low, high = low - origin, high - origin
+
+        def values_at(shift: Array) -> Values:
+            return space.moved(
+                values, dict(zip(names, map(value_at, names, origin + shift), strict=True))
+            )
+
+        def stacked(shifts: Sequence[Array]) -> Array:
+            trials = [values_at(shift) for shift in shifts]
+            ratios = [[trial[name] / space.start[name] for name in names] for trial in trials]
+            return np.hstack([self.residuals(trials), PULL_TO_START * np.log(ratios)])
+
+        latest = np.empty(0)  # the Jacobian is always asked for where the residual just was
+
+        def residual(shift: Array) -> Array:
+            nonlocal latest
+            latest = stacked([shift])[0]
+            return latest
+
+        def jacobian(shift: Array) -> Array:
+            sizes = np.where(shift + DIFFERENCE_STEP < high, DIFFERENCE_STEP, -DIFFERENCE_STEP)
+            changed = stacked(list(shift + np.diag(sizes)))
+            return np.asarray((changed - latest).T / sizes)
+
+        result = least_squares(
+            residual,
+            np.zeros(len(names)),
+            jacobian,
+            bounds=(low, high),
+            ftol=tolerance,
+            xtol=1e-5,
+            gtol=1e-12,
+            max_nfev=steps,
+        )
+        return float(np.sum(result.fun[: -len(names)] ** 2)), values_at(result.x)

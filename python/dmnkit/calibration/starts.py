@@ -1,0 +1,70 @@
+"""Starting points besides the user's own, scattered around the scales that the curves show."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import qmc
+
+from dmnkit.calibration.curves import Curve
+from dmnkit.calibration.parameters import Space, Values
+from dmnkit.tensors import Array
+
+CANDIDATES = 16
+
+
+def _scatter(ranges: Sequence[tuple[float, float]]) -> Array:
+    """Factors (CANDIDATES, len(ranges)), even in their logarithms and the same in every run."""
+    points = qmc.Halton(len(ranges), scramble=False).random(CANDIDATES + 1)[1:]
+    return np.asarray(np.exp(qmc.scale(points, *np.log(ranges).T)))
+
+
+def _matrix_stress(curve: Curve) -> float:
+    """Roughly what the matrix carries at the peak."""
+    share = 1.0 if curve.neat else 0.7 - 0.25 * np.cos(np.radians(curve.angle)) ** 2
+    return float(share * curve.peak_stress)
+
+
+def plastic_starts(space: Space, values: Values, curves: Sequence[Curve]) -> list[Values]:
+    """Laws that yield within the curves; one that does not would never learn to."""
+    stress = max(map(_matrix_stress, curves))
+    if not stress or "yield_stress" not in values:
+        return []
+    modulus = values["young_modulus"]
+    factors = _scatter([(0.6, 1.3), (0.25, 0.8), (2.0, 12.0), (0.02, 0.2)])
+    return [
+        space.moved(
+            values,
+            {
+                "saturation_stress": level * stress,
+                "yield_stress": onset * level * stress,
+                "saturation_rate": rate * modulus / stress,
+                "hardening_modulus": slope * modulus,
+            },
+        )
+        for level, onset, rate, slope in factors
+    ]
+
+
+def creep_starts(
+    space: Space, values: Values, curves: Sequence[Curve], power_law: bool
+) -> list[Values]:
+    """Laws that creep about as much as the most highly loaded test, within its duration."""
+    curve = max(curves, key=_matrix_stress)
+    stress, duration = _matrix_stress(curve), max(curve.duration, 1e-3)
+    growth = curve.peak / max(float(curve.measured.min()), 0.25 * curve.peak) - 1.0
+    strain = max(growth, 0.01) * stress / values["young_modulus"]
+    starts = []
+    ranges = [(0.75, 1.3), (3.0, 3e3), (0.15, 1.0), (0.003, 0.5), (4.0, 40.0)]
+    for level, factor, primary, linear, exponent in _scatter(ranges):
+        trial = space.moved(
+            values, {"primary_creep_factor": factor, "primary_creep_strain": primary * strain}
+        )
+        # Primary creep multiplies the steady rate by this, on average over the test.
+        reach = min(strain / trial.get("primary_creep_strain", strain), 50.0)
+        rate = strain / duration / (1 + trial.get("primary_creep_factor", 0.0) * np.exp(-reach))
+        changes = {"linear_creep_coefficient": (linear if power_law else level) * rate / stress}
+        if power_law:
+            trial = space.moved(trial, {"creep_exponent": exponent})
+            changes["creep_coefficient"] = rate ** (1 / trial["creep_exponent"]) / (level * stress)
+        starts.append(space.moved(trial, changes))
+    return starts

@@ -1,0 +1,76 @@
+"""From coupon curves to a material file and a report."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dmnkit.calibration import (
+    Calibration,
+    Curve,
+    choose_parameters,
+    fit_material,
+    read_curves,
+    read_plan,
+)
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike, atomic_path, refuse_overwriting
+from dmnkit.laws import Isotropic
+from dmnkit.materials import MaterialSpec, read_material, write_material
+from dmnkit.reports.calibration import calibration_page, findings
+from dmnkit.workflows.build import build_model
+
+
+def report_path(output: PathLike) -> Path:
+    """Where the report of a fitted material goes; `train` writes NAME.html beside its model."""
+    return Path(output).with_name(f"{Path(output).stem}_calibration.html")
+
+
+def _network_limits(
+    spec: MaterialSpec, curves: Sequence[Curve], source: PathLike
+) -> dict[str, tuple[float, float]]:
+    """The bounds that keep a fit inside the ranges on which the network was trained."""
+    if all(curve.neat for curve in curves):
+        return {}
+    try:
+        ranges = build_model(spec).valid_ranges
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    if "contrast" not in ranges:  # no fibers
+        return {}
+    fiber_modulus = spec.fiber.parameters()["young_modulus"]
+    low, high = ranges["contrast"]
+    return {
+        "young_modulus": (1.000001 * fiber_modulus / high, 0.999999 * fiber_modulus / low),
+        "aspect_ratio": ranges["aspect_ratio"],
+    }
+
+
+def calibrate(
+    material: PathLike,
+    tests: PathLike,
+    output: PathLike | None = None,
+    *,
+    progress: Callable[[str], None] = lambda stage: None,
+) -> Calibration:
+    """Fits the matrix of a material file to the curves that a tests file lists.
+
+    The material's values are the start. With `output`, it writes the fitted material file there
+    and an HTML report beside it. `progress` is called with the name of each stage.
+    """
+    spec, plan = read_material(material), read_plan(tests)
+    if not isinstance(spec.matrix, Isotropic):
+        raise InputError(f"{material}: matrix: only an isotropic law can be fitted; give one")
+    curves = read_curves(plan, tests, spec.matrix)
+    space = choose_parameters(spec, plan.fit, _network_limits(spec, curves, material), tests)
+    if output is None:
+        return fit_material(space, curves, build_model, plan.fit.starts, progress)
+
+    files = [Path(tests).parent / entry.file for entry in plan.test if entry.file]
+    for target in (output, report_path(output)):
+        refuse_overwriting(target, material, tests, *files)
+    # Entered first, so that a path that cannot be written is known before the fit.
+    with atomic_path(report_path(output)) as report, atomic_path(output) as fitted:
+        result = fit_material(space, curves, build_model, plan.fit.starts, progress)
+        report.write_text(calibration_page(result), encoding="utf-8")
+        origin = f"Fitted by dmnkit calibrate to {Path(tests).name}. Stresses in MPa, time in s."
+        write_material(result.material, fitted, [origin, *findings(result)])
+    return result
