@@ -19,6 +19,7 @@ from dmnkit.orientation import principal_frame, validate_orientation
 
 DEFAULT_FIBER_COUNT = 100
 DEFAULT_VOXELS_PER_DIAMETER = 3.0
+FEWEST_VOXELS_PER_DIAMETER = 1.5
 # The neighbor search is quadratic in the count.
 LARGEST_FIBER_COUNT = 5000
 LARGEST_CROWDING = 2.2
@@ -54,7 +55,7 @@ def generate_cell(
     if not 0.0 < volume_fraction < 1.0:
         raise InputError(f"volume_fraction is {volume_fraction:g}; give a fraction such as 0.18")
     _require_at_least(1, aspect_ratio=aspect_ratio, fiber_count=fiber_count)
-    _require_at_least(1, voxels_per_diameter=voxels_per_diameter)
+    _require_at_least(FEWEST_VOXELS_PER_DIAMETER, voxels_per_diameter=voxels_per_diameter)
     _require_at_least(0, minimum_gap=minimum_gap, seed=seed)
     eigenvalues, frame = principal_frame(validate_orientation(orientation))
     eigenvalues = np.where(eigenvalues < NEGLIGIBLE_EIGENVALUE, 0.0, eigenvalues)
@@ -97,7 +98,12 @@ def generate_cell(
     return voxelize(packing, shape, frame)
 
 
-def cell_of(spec: MaterialSpec, seed: int = 0, cell_path: str | Path | None = None) -> Cell:
+def cell_of(
+    spec: MaterialSpec,
+    seed: int = 0,
+    cell_path: str | Path | None = None,
+    fiber_count: int | None = None,
+) -> Cell:
     """The cell in `cell_path` if there is one, else one generated from the material's table."""
     if cell_path is not None:
         return read_cell(cell_path)
@@ -122,12 +128,13 @@ def cell_of(spec: MaterialSpec, seed: int = 0, cell_path: str | Path | None = No
             shape=table.cell_size,
             voxels_per_diameter=table.voxels_per_diameter,
             minimum_gap=table.minimum_gap,
+            fiber_count=None if table.cell_size else fiber_count,
         )
     except InputError as error:
         raise InputError(f"[microstructure] of {spec.name}: {error}") from None
 
 
-def _require_at_least(least: int, **values: float | None) -> None:
+def _require_at_least(least: float, **values: float | None) -> None:
     for name, value in values.items():
         if value is not None and not least <= value < math.inf:
             raise InputError(f"{name} is {value:g}; give a finite value of at least {least}")
@@ -138,7 +145,7 @@ def _fiber_count(shape: tuple[int, ...], resolution: float, volume_per_fiber: fl
     if len(shape) != 3 or min(shape) < 1:
         raise InputError(f"cell_size is {list(shape)}; give three positive voxel counts")
     require_memory(shape, "lower cell_size or voxels_per_diameter")
-    _require_at_least(1, voxels_per_diameter=resolution)
+    _require_at_least(FEWEST_VOXELS_PER_DIAMETER, voxels_per_diameter=resolution)
     if min(shape) < 2.0 * resolution:
         raise InputError(
             f"cell_size {list(shape)} is less than two fibers thick; "
