@@ -68,7 +68,8 @@ double Equilibrium::apply(const Field& displacement, Field& force) {
 }
 
 template <typename Tangent>
-double Equilibrium::apply(const Buffer<Tangent>& tangents, const Field& displacement, Field& force) {
+double Equilibrium::apply(const Buffer<Tangent>& tangents, const Field& displacement,
+                          Field& force) {
   const Index row = grid_.row;
   double energy = 0.0;
   assembler_.assemble(force, [&](Index x, Vec* stresses) {

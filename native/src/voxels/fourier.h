@@ -7,7 +7,20 @@ namespace dmnkit::DMNKIT_ISA {
 
 inline constexpr double kTwoPi = 6.283185307179586;
 
+// Copied member by member. GCC copies a plain struct in half vectors, which stalls the next load.
+// NOLINTNEXTLINE(cppcoreguidelines-special-member-functions)
 struct Complex {
+  Complex() = default;
+  DMNKIT_INLINE Complex(Vec real, Vec imaginary) : re(real), im(imaginary) {}
+  // NOLINTBEGIN(modernize-use-equals-default)
+  DMNKIT_INLINE Complex(const Complex& other) : re(other.re), im(other.im) {}
+  DMNKIT_INLINE Complex& operator=(const Complex& other) {
+    re = other.re;
+    im = other.im;
+    return *this;
+  }
+  // NOLINTEND(modernize-use-equals-default)
+
   Vec re;
   Vec im;
 };

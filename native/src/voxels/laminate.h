@@ -34,6 +34,30 @@ DMNKIT_INLINE Pack dot3(const Pack* a, const Pack* b) {
   return (a[0] * b[0]) + (a[1] * b[1]) + (a[2] * b[2]);
 }
 
+// A sliver of soft phase takes huge strains, and plain Newton steps throw it from flow in one
+// direction to flow in the other for ever. After a step, the imbalance of the shear tractions is
+// what the linearization missed. Where a phase was stiffer than its tangent, this returns the
+// secant modulus to add to that. It vanishes with the steps, so convergence stays fast.
+DMNKIT_INLINE Pack missed_stiffness(const Interface& interface, Index phase,
+                                    const Pack* stress_difference, const Pack* strain_step,
+                                    const Pack* jump_step) {
+  Pack step[6];
+  interface.strain_of(jump_step, step);
+  const Pack share = interface.fraction - static_cast<double>(phase);
+  Pack square = splat(1e-200);
+  for (Index i = 0; i < 6; ++i) {
+    step[i] = strain_step[i] + (share * step[i]);
+    square += step[i] * step[i];
+  }
+  Pack imbalance[3];
+  Pack slip[3];
+  interface.traction_of(stress_difference, imbalance);
+  interface.traction_of(step, slip);
+  const Pack work =
+      dot3(imbalance, slip) - (dot3(imbalance, interface.normal) * dot3(slip, interface.normal));
+  return 2.0 * max(phase == 0 ? work : -work, Pack{}) / square;
+}
+
 // The laminate's linearization, with the jump eliminated. When the voxel's strain changes by de,
 // Newton's step for the jump is -(offset + sum of coupling[i] de[i]).
 struct Condensed {

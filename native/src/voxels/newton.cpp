@@ -104,7 +104,8 @@ class NewtonSolver final : public voxels::NonlinearSolver {
         std::printf("   its %ld gain %.3g jump %.3g remaining %.3g bulk %.3g\n",
                     progress.iterations, progress.gain / allowed, evaluation_.jump_energy / allowed,
                     progress.remaining / allowed, evaluation_.medium.bulk);
-      if (decrement + progress.remaining <= allowed) {
+      if (decrement + progress.remaining <=
+          allowed * (iteration ? knob("VX_OUTER", 1.0) : knob("VX_FIRST", 0.1))) {
         read_means(direction_.displacement.mean);
         return {};
       }

@@ -36,25 +36,24 @@ class RoundedTangent {
     const Words scale = (__builtin_bit_cast(Words, largest) + 0x20000U) & kUpperHalf;
     const Floats inverse = 1.0F / __builtin_bit_cast(Floats, scale);
     Floats factor[kTriangle];
+    for (Index entry = 0; entry < kTriangle; ++entry) factor[entry] = matrix[entry] * inverse;
 #pragma GCC unroll 6
-    for (Index i = 0; i < 6; ++i) {
-      Floats inverse_root{};
-#pragma GCC unroll 6
-      for (Index j = i; j < 6; ++j) {
-        Floats value = matrix[triangle_index(i, j)] * inverse;
-        for (Index k = 0; k < i; ++k) {
-          value -= factor[triangle_index(k, i)] * factor[triangle_index(k, j)];
-        }
-        if (j == i) {
-          value = larger(value, kSmallestPivot - Floats{});
-          for (Index lane = 0; lane < kFloats; ++lane) {
-            inverse_root[lane] = 1.0F / __builtin_sqrtf(value[lane]);
-          }
-        }
-        value = larger(value * inverse_root, -kLargestEntry - Floats{});
-        factor[triangle_index(i, j)] = value < kLargestEntry ? value : kLargestEntry - Floats{};
+    for (Index k = 0; k < 6; ++k) {
+      Floats* row = factor + triangle_index(k, k) - k;
+      row[k] = larger(row[k], kSmallestPivot - Floats{});
+      const Floats inverse_pivot = 1.0F / row[k];
+#pragma GCC unroll 5
+      for (Index i = k + 1; i < 6; ++i) {
+        const Floats ratio = row[i] * inverse_pivot;
+        for (Index j = i; j < 6; ++j) factor[triangle_index(i, j)] -= ratio * row[j];
+      }
+      const Floats inverse_root = root(inverse_pivot);
+      for (Index j = k; j < 6; ++j) {
+        const Floats value = larger(row[j] * inverse_root, -kLargestEntry - Floats{});
+        row[j] = value < kLargestEntry ? value : kLargestEntry - Floats{};
       }
     }
+#pragma GCC unroll 11
     for (Index word = 0; word < kWords; ++word) {
       const Words lower = (fixed_point(factor[2 * word]) + 0x8000U) >> 16U;
       // The whole word is read as the upper entry, so that is rounded with the lower one in place.
@@ -95,6 +94,14 @@ class RoundedTangent {
   static constexpr float kLargestEntry = 0.999F;
 
   static DMNKIT_INLINE Floats larger(Floats a, Floats b) { return a > b ? a : b; }
+  static DMNKIT_INLINE Floats root(Floats value) {
+#if DMNKIT_LANES == 4
+    return _mm256_sqrt_ps(value);
+#else
+    for (Index lane = 0; lane < kFloats; ++lane) value[lane] = __builtin_sqrtf(value[lane]);
+    return value;
+#endif
+  }
   static DMNKIT_INLINE Words fixed_point(Floats value) {
     return __builtin_bit_cast(Words, __builtin_convertvector(value * 0x1p31F, Integers));
   }

@@ -200,10 +200,31 @@ void VoxelLaws::split_strains(const Batch& batch, Pass& pass) {
   }
 }
 
+void VoxelLaws::stiffen(const Batch& batch, Index phase, const Motion& direction) {
+  for (Index point = 0; point < batch.count; point += kLanes) {
+    const Index pack = batch.first_pack + (point / kLanes);
+    Pack difference[6];
+    Pack strain_step[6];
+    for (Index i = 0; i < 6; ++i) {
+      difference[i] = load(phases_[0].stress[i] + point) - load(phases_[1].stress[i] + point);
+      strain_step[i] = load(phases_[kComposite].strain_new[i] + point);
+    }
+    const Pack modulus = missed_stiffness(interface_of(laminates_[pack]), phase, difference,
+                                          strain_step, &direction.jumps[3 * pack]);
+    for (Index i = 0; i < 6; ++i) {
+      double* diagonal = phases_[phase].tangent[7 * i] + point;
+      store(diagonal, load(diagonal) + modulus);
+    }
+  }
+}
+
 void VoxelLaws::evaluate_composite(const Batch& batch, Pass& pass) {
   split_strains(batch, pass);
   respond(batch, 0, pass);
   respond(batch, 1, pass);
+  for (Index phase = 0; phase < 2 && pass.move.direction != nullptr; ++phase) {
+    if (!phases_[phase].linear()) stiffen(batch, phase, *pass.move.direction);
+  }
   const PhaseBatch* phases = phases_.data();
   PhaseBatch& voxel = phases_[kComposite];
   for (Index point = 0; point < batch.count; point += kLanes) {

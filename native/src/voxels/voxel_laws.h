@@ -87,6 +87,7 @@ class VoxelLaws {
   void respond(const Batch& batch, Index phase, Pass& pass);
   void evaluate_pure(const Batch& batch, Pass& pass);
   void split_strains(const Batch& batch, Pass& pass);
+  void stiffen(const Batch& batch, Index phase, const Motion& direction);
   void evaluate_composite(const Batch& batch, Pass& pass);
 
   Grid grid_;

@@ -103,7 +103,7 @@ def solve_load(
     materials: Sequence["Material"],
     load: Load,
     *,
-    tolerance: float = 1e-3,
+    tolerance: float = 3e-3,
     step_tolerance: float = 1e-3,
     on_row: Callable[[], object] | None = None,
 ) -> Response:

@@ -56,7 +56,11 @@ class Stepper:
             guess,
         )
         logger.debug(
-            "time %g: %d evaluations, %d iterations", time, result.evaluations, result.iterations
+            "time %g: %d evaluations, %d iterations, %s",
+            time,
+            result.evaluations,
+            result.iterations,
+            result.cause or "converged",
         )
         if result.fatal:
             raise InputError(f"a phase failed at time {time:g}: {result.cause}")
