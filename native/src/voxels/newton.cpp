@@ -1,7 +1,5 @@
 // One implicit step of a cell under mixed control, by an inexact Newton method.
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <optional>
 
 #include "voxels/voxel_laws.h"
@@ -9,16 +7,15 @@
 namespace dmnkit::DMNKIT_ISA {
 namespace {
 
-double knob(const char* name, double value) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}
-
 constexpr Index kNewtonLimit = 40;
 constexpr Index kSearchLimit = 8;
 constexpr Index kIterationLimit = 1000;
 // The share of its energy that a linear solve may miss.
-#define kForcing knob("VX_FORCING", 0.01)
+constexpr double kForcing = 0.005;
+// Of the energy allowed for a step's error: what a linear solve may leave, and what the first guess
+// may be off by, since the next guess would magnify that.
+constexpr double kLinearShare = 0.1;
+constexpr double kGuessShare = 0.1;
 // A move is accepted once the potential rises at most this steeply, against its fall at the start.
 constexpr double kOvershoot = 0.5;
 
@@ -68,7 +65,6 @@ class NewtonSolver final : public voxels::NonlinearSolver {
   // The mean of the residual is the sum of the stress less its target.
   void evaluate(const Move& move) {
     evaluation_ = laws_.evaluate(step_.time_step, start_, end_, move, equilibrium_, residual_);
-    evaluation_.medium.bulk *= knob("VX_BULK", 1.0);
     for (Index i = 0; i < 6; ++i) residual_.mean[i] -= grid_.voxels() * step_.stress[i];
     ++response_.effort.evaluations;
     read_means({});
@@ -93,19 +89,15 @@ class NewtonSolver final : public voxels::NonlinearSolver {
     for (Index iteration = 0; iteration < kNewtonLimit; ++iteration) {
       const double allowed = tolerance_ * tolerance_ * work() * grid_.voxels();
       const Progress progress = equilibrium_.solve(
-          evaluation_.medium, {allowed * knob("VX_INNER", 0.3), kForcing, kIterationLimit},
-          residual_, direction_.displacement);
+          evaluation_.medium, {allowed * kLinearShare, kForcing, kIterationLimit}, residual_,
+          direction_.displacement);
       response_.effort.iterations += progress.iterations;
       if (progress.end == Progress::End::indefinite) {
         return Outcome::cutback("the tangent is not positive definite");
       }
       const double decrement = progress.gain + evaluation_.jump_energy;
-      if (knob("VX_TRACE", 0))
-        std::printf("   its %ld gain %.3g jump %.3g remaining %.3g bulk %.3g\n",
-                    progress.iterations, progress.gain / allowed, evaluation_.jump_energy / allowed,
-                    progress.remaining / allowed, evaluation_.medium.bulk);
-      if (decrement + progress.remaining <=
-          allowed * (iteration ? knob("VX_OUTER", 1.0) : knob("VX_FIRST", 0.1))) {
+      if (decrement + progress.remaining <= allowed * (iteration == 0 ? kGuessShare : 1.0)) {
+        // Not worth another evaluation, but the linear solve has corrected the means.
         read_means(direction_.displacement.mean);
         return {};
       }
@@ -124,8 +116,6 @@ class NewtonSolver final : public voxels::NonlinearSolver {
       if (evaluation_.outcome.status == Status::fatal) return evaluation_.outcome;
       const double slope = residual_.dot(direction_.displacement) + evaluation_.jump_slope;
       const bool valid = evaluation_.outcome.ok() && std::isfinite(slope);
-      if (knob("VX_TRACE", 0))
-        std::printf("      length %.3g slope %.3g\n", length, slope / decrement);
       if (valid && slope <= kOvershoot * decrement) return {};
       trial *= valid ? std::fmax(decrement / (decrement + slope), 0.1) : 0.25;
     }
