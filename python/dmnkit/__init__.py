@@ -16,14 +16,24 @@ if TYPE_CHECKING:
     from dmnkit.materials import read_material as read_material
     from dmnkit.model_file import read_model as read_model
     from dmnkit.model_file import write_model as write_model
+    from dmnkit.workflows.build import build as build
     from dmnkit.workflows.calibrate import calibrate as calibrate
+    from dmnkit.workflows.campaign import Campaign as Campaign
     from dmnkit.workflows.export import export as export
     from dmnkit.workflows.export_part import Region as Region
     from dmnkit.workflows.export_part import export_part as export_part
     from dmnkit.workflows.info import info as info
+    from dmnkit.workflows.recipe import Recipe as Recipe
     from dmnkit.workflows.simulate import simulate as simulate
+    from dmnkit.workflows.train import train as train
+    from dmnkit.workflows.train_family import train_all_orientations as train_all_orientations
 
 _MODULES = {
+    "build": "workflows.build",
+    "train": "workflows.train",
+    "train_all_orientations": "workflows.train_family",
+    "Recipe": "workflows.recipe",
+    "Campaign": "workflows.campaign",
     "DmnkitError": "errors",
     "InputError": "errors",
     "Load": "loading",

@@ -1,43 +1,154 @@
 """`dmnkit export`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+from typer import Option
 
 from dmnkit.cli.simulate import Solver, parse_orientation
+from dmnkit.errors import InputError
 
 
 def export(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn file.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The job folder to write.")],
+    output: Annotated[Path, Option("--output", "-o", help="The job folder to write.")],
     solver: Annotated[
-        Literal["abaqus", "calculix"], typer.Option(help="The finite element solver.")
+        Literal["abaqus", "calculix"], Option(help="The finite element solver.")
     ] = "abaqus",
-    units: Annotated[Literal["N-mm-s", "N-m-s"], typer.Option(help="The deck's.")] = "N-mm-s",
+    units: Annotated[
+        Literal["N-mm-s", "N-m-s"] | None,
+        Option(help="The deck's. Without this a deck must look like N-mm-s."),
+    ] = None,
+    elastic: Annotated[
+        bool, Option("--elastic", help="Write plain elastic cards, which need no subroutine.")
+    ] = False,
+    deck: Annotated[Path | None, Option(help="A deck to patch. It is never overwritten.")] = None,
+    elset: Annotated[
+        list[str] | None,
+        Option(metavar="SET", help="Elements that get the model: SET or INSTANCE.SET. Repeatable."),
+    ] = None,
+    orientations: Annotated[
+        Path | None, Option(metavar="FIELD", help="A CSV, VTU or Moldflow XML file of tensors.")
+    ] = None,
+    also: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL,SET[,FIELD]", help="Another model for another set. Repeatable."),
+    ] = None,
+    field_scale: Annotated[
+        float | None, Option(help="Multiplies the field's coordinates: 1000 from m to mm.")
+    ] = None,
+    field_rotation: Annotated[
+        str | None, Option(metavar="X,Y,Z,DEGREES", help="Then turns it about this axis.")
+    ] = None,
+    field_shift: Annotated[
+        str | None, Option(metavar="X,Y,Z", help="Then moves it, in the deck's lengths.")
+    ] = None,
+    field_axes: Annotated[
+        Literal["assembly", "part"] | None,
+        Option(help="Whose coordinates the field is in, where a deck has instances."),
+    ] = None,
+    field_name: Annotated[
+        str | None, Option(metavar="NAME", help="The tensor to take from a file with several.")
+    ] = None,
+    field_mesh: Annotated[
+        Path | None, Option(help="The Patran mesh of a Moldflow result, if not FIELD.pat.")
+    ] = None,
+    field_thickness: Annotated[
+        float | None, Option(help="The wall's, to map a field in layers to solid elements.")
+    ] = None,
+    components: Annotated[
+        str | None,
+        Option(metavar="11,22,33,12,13,23", help="Their order, where the field does not name it."),
+    ] = None,
+    max_distance: Annotated[
+        float | None,
+        Option(help="How far a point may be from the field. By default, the field's spacing."),
+    ] = None,
     orientation: Annotated[
         str | None,
-        typer.Option(metavar="a11,a22,a33[,a12,a13,a23]", help="In place of the model's own."),
+        Option(metavar="a11,a22,a33[,a12,a13,a23]", help="In place of the model's own."),
     ] = None,
-    volume_fraction: Annotated[
-        float | None, typer.Option(help="In place of the model's own.")
-    ] = None,
+    volume_fraction: Annotated[float | None, Option(help="In place of the model's own.")] = None,
     kernel_solver: Annotated[
-        Solver, typer.Option(help="All give the same answer; tree is fastest.")
+        Solver, Option(help="All give the same answer; tree is fastest.")
     ] = Solver.tree,
 ) -> None:
-    """Write a self-contained job folder for Abaqus or CalculiX."""
-    from dmnkit.abaqus.job import run_command
-    from dmnkit.workflows.export import export as run
+    """Write a self-contained job folder for Abaqus or CalculiX, with your deck if you give one."""
+    tensor = parse_orientation(orientation)
+    reading = (field_scale, field_rotation, field_shift, field_axes, field_name, field_mesh)
+    mapping = (field_thickness, components, max_distance)
+    others = [_split_also(text) for text in also or []]
+    has_field = orientations or any(field for _, _, field in others)
+    if not has_field and any(option is not None for option in (*reading, *mapping)):
+        raise InputError("an option for the field is given, but no field; add --orientations")
+    if deck is None:
+        if elset or orientations or also:
+            raise InputError("--elset, --orientations and --also need a deck; add --deck")
+        from dmnkit.abaqus.job import run_command
+        from dmnkit.workflows.export import export as export_material
 
-    material = run(
-        model,
+        material = export_material(
+            model,
+            output,
+            solver=solver,
+            units=units or "N-mm-s",
+            elastic=elastic,
+            orientation=tensor,
+            volume_fraction=volume_fraction,
+            kernel_solver=kernel_solver.value,
+        )
+        name = material.name if elastic else material.deck_name
+        typer.echo(f"Wrote {output}, with the material {name} in material.inp.")
+        if not elastic:
+            typer.echo(f"Run the self-test in that folder: {run_command(solver, 'selftest')}")
+        return
+
+    from dmnkit.fields import FieldSource
+    from dmnkit.workflows.export_part import Region, export_part
+
+    source = FieldSource(
+        orientations or "",
+        mesh=field_mesh,
+        name=field_name,
+        components=components.split(",") if components else None,
+        scale=field_scale,
+        rotation=_numbers(field_rotation, "--field-rotation"),
+        shift=_numbers(field_shift, "--field-shift"),
+        axes=field_axes,
+        max_distance=max_distance,
+        thickness=field_thickness,
+    )
+    regions = [
+        Region(model, elset or [], source if orientations else None, tensor, volume_fraction)
+    ]
+    for path, name, field in others:
+        regions.append(
+            Region(path, name, replace(source, path=field, mesh=None) if field else None)
+        )
+    summary = export_part(
+        deck,
+        regions,
         output,
         solver=solver,
         units=units,
-        orientation=parse_orientation(orientation),
-        volume_fraction=volume_fraction,
+        elastic=elastic,
         kernel_solver=kernel_solver.value,
     )
-    typer.echo(f"Wrote {output}, with the material {material.deck_name} in material.inp.")
-    typer.echo(f"Run the self-test in that folder: {run_command(solver, 'selftest')}")
+    typer.echo(f"Wrote {output}.\n{summary.text()}", nl=False)
+
+
+def _numbers(text: str | None, option: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(value) for value in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option}: {text!r} is not numbers between commas; correct it") from None
+
+
+def _split_also(text: str) -> tuple[str, str, str]:
+    fields = [field.strip() for field in text.split(",")]
+    if len(fields) not in (2, 3) or not all(fields):
+        raise InputError(f"--also: {text!r} is not MODEL,SET or MODEL,SET,FIELD; write it so")
+    model, elset, field = (*fields, "")[:3]
+    return model, elset, field

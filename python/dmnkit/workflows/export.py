@@ -2,6 +2,7 @@
 
 from numpy.typing import ArrayLike
 
+from dmnkit.abaqus.elastic import elastic_card
 from dmnkit.abaqus.job import write_job_files
 from dmnkit.abaqus.job_folder import job_folder
 from dmnkit.abaqus.user_material import Solver, Units, UserMaterial, safe_name
@@ -15,6 +16,7 @@ def export(
     *,
     solver: Solver = "abaqus",
     units: Units = "N-mm-s",
+    elastic: bool = False,
     orientation: ArrayLike | None = None,
     volume_fraction: float | None = None,
     kernel_solver: str = "tree",
@@ -22,7 +24,8 @@ def export(
     """Writes the job folder `output`, and returns the material that it defines.
 
     `units` are the deck's. `orientation` (3 or 6 plain components, in the section's frame) and
-    `volume_fraction` replace the model's own.
+    `volume_fraction` replace the model's own. With `elastic` the folder holds only a plain card.
+    `export_part` also patches a deck.
     """
     model_path = None if isinstance(model, ModelFile) else model
     model = model if isinstance(model, ModelFile) else read_model(model)
@@ -36,5 +39,9 @@ def export(
         kernel_solver=kernel_solver,
     )
     with job_folder(output, [model_path]) as staging:
-        write_job_files(staging, [material])
+        if elastic:
+            card = elastic_card(material.name, material.stiffness())
+            (staging / "material.inp").write_text(card)
+        else:
+            write_job_files(staging, [material])
     return material

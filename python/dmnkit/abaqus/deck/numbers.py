@@ -1,0 +1,98 @@
+"""Data lines as arrays, fast enough for millions of lines."""
+
+import re
+import reprlib
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmnkit.abaqus.deck.blocks import Block
+from dmnkit.errors import InputError
+from dmnkit.tensors import Array
+
+Ids = NDArray[np.int64]
+
+_FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
+_INTEGER = re.compile(r"[-+]?\d{1,18}")
+_REAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The numbers of a block. A blank field within a line is zero, as in the solvers."""
+
+    block: Block
+    values: np.ndarray
+    counts: Ids  # for each line that is not blank
+    lines: Ids  # that line's index in the block
+
+    @property
+    def starts(self) -> Ids:
+        return np.cumsum(self.counts) - self.counts
+
+    def error(self, problem: str, row: int) -> InputError:
+        return self.block.error(problem, int(self.lines[row]))
+
+    def table(self, width: int) -> Array:
+        """The first fields (rows, width) of each line, padded with zeros."""
+        table, starts = np.zeros((len(self.counts), width)), self.starts
+        for column in range(width):
+            present = self.counts > column
+            table[present, column] = self.values[starts[present] + column]
+        return table
+
+
+def read_numbers(block: Block, integers: bool = False) -> Rows:
+    text = b"\n" + block.text().translate(_FORTRAN_EXPONENTS, b" \t\r")
+    if b",," in text:
+        text = re.sub(rb",(?=,)", b",0", re.sub(rb",+(\n?)", _keep_unless_trailing, text))
+    text = text.replace(b",\n", b"\n").replace(b"\n,", b"\n0,")
+    characters = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(characters == ord("\n"))
+    commas = np.diff(np.searchsorted(np.flatnonzero(characters == ord(",")), ends))
+    lines = np.flatnonzero(np.diff(ends) > 1)
+    counts = commas[lines] + 1
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")  # older NumPy only warns where it stops reading
+            spaced = text.replace(b",", b" ").strip()
+            values = np.fromstring(spaced, np.int64 if integers else np.float64, sep=" ")
+    except (ValueError, DeprecationWarning):
+        raise _first_bad_field(block, integers) from None
+    if len(values) != counts.sum() or not np.isfinite(values).all():
+        raise _first_bad_field(block, integers)
+    return Rows(block, values, counts, lines)
+
+
+def parse_number(text: str, block: Block, line: int | None = None) -> float:
+    """One field of a line that also holds names."""
+    if not is_number(text):
+        raise block.error(f"{reprlib.repr(text)} is not a number; correct it", line)
+    return float("".join(text.lower().split()).replace("d", "e"))
+
+
+def is_number(text: str) -> bool:
+    return _REAL.fullmatch("".join(text.split())) is not None
+
+
+def find_rows(sorted_ids: Ids, ids: Ids) -> tuple[Ids, NDArray[np.bool_]]:
+    """Where each id is in an ascending array, and whether it is there at all."""
+    if not len(sorted_ids):
+        return np.zeros_like(ids), np.zeros(ids.shape, bool)
+    rows = np.minimum(np.searchsorted(sorted_ids, ids), len(sorted_ids) - 1)
+    return rows, sorted_ids[rows] == ids
+
+
+def _keep_unless_trailing(commas: re.Match[bytes]) -> bytes:
+    return commas[1] or commas[0]
+
+
+def _first_bad_field(block: Block, integers: bool) -> InputError:
+    pattern, kind = (_INTEGER, "whole number") if integers else (_REAL, "number")
+    for index, line in block.lines():
+        for text in "".join(line.split()).split(","):
+            if text and not pattern.fullmatch(text):
+                return block.error(f"{reprlib.repr(text)} is not a {kind}; correct it", index)
+    return block.error("a number in this block is out of range; correct it")

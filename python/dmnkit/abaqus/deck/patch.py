@@ -1,0 +1,176 @@
+"""The changes that give chosen elements new materials."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from dmnkit.abaqus.deck import cards
+from dmnkit.abaqus.deck.blocks import Block, key_of
+from dmnkit.abaqus.deck.editor import Change, Changes, copy_of, data_of
+from dmnkit.abaqus.deck.numbers import Ids, find_rows
+from dmnkit.abaqus.deck.selection import Zone
+from dmnkit.abaqus.deck.sets import union
+from dmnkit.abaqus.deck.shells import ShellSection
+from dmnkit.abaqus.deck.structure import Deck, Instance, Part
+from dmnkit.tensors import Array
+
+# What a material keeps: all but its law between stress and strain.
+_CARRIED = {"DENSITY", "DAMPING", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT"}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Elements that get one section."""
+
+    ids: Ids
+    material: str
+    axes: Array | None = None  # (3, 3), in place of the zone's
+
+
+@dataclass(frozen=True)
+class NewSections:
+    zone: Zone
+    pieces: list[Piece]
+    axes: Array | None = None  # (1 or elements, 3, 3), in place of the section's orientation
+    umat_stiffness: Array | None = None  # where Abaqus cannot see the moduli itself
+
+
+def carried_blocks(deck: Deck, old_material: str) -> list[Block]:
+    return [block for block in deck.materials[old_material] if block.keyword in _CARRIED]
+
+
+def patch(
+    deck: Deck, plans: Sequence[NewSections], materials: Mapping[str, Sequence[str]], solver: str
+) -> Changes:
+    """`materials` are the new *Material blocks, by the key of the material that they replace."""
+    prefix = _unused_prefix(deck)
+    by_instance: dict[Instance, Changes] = {}
+    for instance in dict.fromkeys(plan.zone.instance for plan in plans):
+        editor = _SectionEditor(deck, prefix, solver)
+        editor.replace([plan for plan in plans if plan.zone.instance is instance])
+        by_instance[instance] = editor.changes
+    changes = _merge_instances(deck, by_instance, prefix)
+    for old, texts in materials.items():
+        carried = copy_of(carried_blocks(deck, old))
+        changes[deck.materials[old][0]].before += "".join(text + carried for text in texts)
+    if any(plan.axes is not None and len(plan.axes) > 1 for plan in plans):
+        first = deck.materials[next(iter(materials))][0]
+        changes[first].before = cards.distribution_table(f"{prefix}_TABLE") + changes[first].before
+    return changes
+
+
+def _unused_prefix(deck: Deck) -> str:
+    names = {key_of(value) for block in deck.text.blocks for value in block.parameters.values()}
+    prefixes = (f"DMNKIT{number or ''}" for number in count())
+    return next(p for p in prefixes if not any(name.startswith(p + "_") for name in names))
+
+
+def _merge_instances(deck: Deck, by_instance: Mapping[Instance, Changes], prefix: str) -> Changes:
+    """Sections belong to a part, so instances that now need different ones get copies of it."""
+    changes: Changes = defaultdict(Change)
+    variants: dict[Part, list[tuple[dict[Block, Change], str | None]]] = defaultdict(list)
+    names = (f"{prefix}_PART_{number}" for number in count(1))
+    # Untouched instances come first, and so keep the part as it was.
+    for instance in sorted(deck.instances.values(), key=lambda each: each in by_instance):
+        own, part = dict(by_instance.get(instance, {})), instance.part
+        if part is None or instance.block is None:
+            changes.update(own)
+            continue
+        inside = set(part.level.blocks)
+        variant = {block: change for block, change in own.items() if block in inside}
+        changes.update({block: change for block, change in own.items() if block not in inside})
+        if not variants[part]:
+            variants[part].append((variant, None))
+            changes.update(variant)
+        elif all(variant != known for known, _ in variants[part]):
+            variants[part].append((variant, copy := next(names)))
+            changes[part.end].after += (
+                part.start.header_with(name=copy)
+                + copy_of(part.level.blocks, variant)
+                + "*End Part\n"
+            )
+        if name := next(name for known, name in variants[part] if known == variant):
+            changes[instance.block].header = instance.block.header_with(part=name)
+    return changes
+
+
+class _SectionEditor:
+    """The changes for one instance. Instances that need the same get the same text."""
+
+    def __init__(self, deck: Deck, prefix: str, solver: str) -> None:
+        self.changes: Changes = defaultdict(Change)
+        self._deck, self._prefix, self._solver = deck, prefix, solver
+        self._numbers = count(1)
+
+    def replace(self, plans: Sequence[NewSections]) -> None:
+        for section in dict.fromkeys(plan.zone.section for plan in plans):
+            self._split([plan for plan in plans if plan.zone.section is section])
+
+    def _split(self, plans: Sequence[NewSections]) -> None:
+        """The first of the new sections takes the old one's place, and the others follow it."""
+        zone = plans[0].zone
+        section, chosen = zone.section, union([plan.zone.ids for plan in plans])
+        if len(chosen) < sum(len(plan.zone.ids) for plan in plans):
+            raise section.error("an element of this section is given two models; keep one")
+        rest = zone.section_ids[~find_rows(chosen, zone.section_ids)[1]]
+        versions = list(self._versions(plans))
+        if len(rest):
+            versions.insert(0, (rest, {}, ""))
+        last = self.changes[(section, *zone.options)[-1]]
+        for index, (ids, values, additions) in enumerate(versions):
+            if len(versions) > 1:
+                values["elset"] = self._name("SET")
+                self.changes[section].before += cards.element_set(values["elset"], ids)
+            header = section.header_with(**values)
+            if index == 0:
+                self.changes[section].header = header
+            else:
+                last.after += header + data_of(section) + copy_of(zone.options)
+            last.after += additions
+
+    def _versions(self, plans: Sequence[NewSections]) -> Iterator[tuple[Ids, dict[str, str], str]]:
+        """Each new section's elements, changed parameters and added blocks."""
+        for plan in plans:
+            shared, additions = self._orientation(plan.zone, plan.axes), self._stiffnesses(plan)
+            for piece in plan.pieces:
+                own = None if piece.axes is None else piece.axes[None]
+                values = {"material": piece.material} | shared | self._orientation(plan.zone, own)
+                yield piece.ids, values, additions
+
+    def _name(self, kind: str) -> str:
+        return f"{self._prefix}_{kind}_{next(self._numbers)}"
+
+    def _orientation(self, zone: Zone, axes: Array | None) -> dict[str, str]:
+        if axes is None:
+            return {}
+        name = self._name("FRAME")
+        if len(axes) == 1:
+            self.changes[zone.section].before += cards.orientation(name, axes[0])
+            return {"orientation": name}
+        text = cards.distributed_orientation(name, f"{self._prefix}_TABLE", zone.ids, axes)
+        earlier = list(zone.instance.level.all("DISTRIBUTION"))
+        if self._solver == "calculix" and earlier:
+            # CalculiX remembers only the last distribution that names an element.
+            self.changes[earlier[-1]].after += text
+        else:
+            self.changes[zone.section].before += text
+        return {"orientation": name}
+
+    def _stiffnesses(self, plan: NewSections) -> str:
+        zone, stiffness = plan.zone, plan.umat_stiffness
+        if stiffness is None or self._solver != "abaqus":
+            return ""
+        given, text = {block.keyword for block in zone.options}, ""
+        if zone.is_shell and "TRANSVERSESHEARSTIFFNESS" not in given:
+            shell = ShellSection(zone, self._solver)
+            thickness = np.concatenate([shell.thickness(group) for group in zone.groups]).mean()
+            text += cards.transverse_shear_stiffness(stiffness, float(thickness))
+        controls = self._deck.top.named("SECTIONCONTROLS", zone.section.value("CONTROLS", ""))
+        enhanced = controls is not None and controls.key("HOURGLASS", "") == "ENHANCED"
+        needed = any(group.kind.hourglass for group in zone.groups) and not enhanced
+        if needed and "HOURGLASSSTIFFNESS" not in given:
+            text += cards.hourglass_stiffness(stiffness, zone.is_shell)
+        return text

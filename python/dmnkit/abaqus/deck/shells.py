@@ -1,0 +1,100 @@
+"""Shell sections: thickness, points through the wall, and the axes in the surface."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dmnkit.abaqus.deck.distributions import Distribution, element_distribution, nodal_thickness
+from dmnkit.abaqus.deck.elements import ElementType
+from dmnkit.abaqus.deck.frames import Orientation
+from dmnkit.abaqus.deck.mesh import Elements, axes_through
+from dmnkit.abaqus.deck.numbers import parse_number
+from dmnkit.abaqus.deck.selection import Zone
+from dmnkit.tensors import Array
+
+# Above this cosine between the 1-axis and the normal, CalculiX projects the 3-axis instead.
+_CALCULIX_SWITCH = 0.999999999536
+# Abaqus smooths normals between elements, so a steeper axis has no projection that we can know.
+_STEEPEST = np.cos(np.radians(10.0))
+_MOST_SECTION_POINTS = 99
+
+
+class ShellSection:
+    def __init__(self, zone: Zone, solver: str) -> None:
+        self._zone, self._block, self._solver = zone, zone.section, solver
+        self._line, text = next(zone.section.lines(), (0, ""))
+        self._fields = [field.strip() for field in (text + ",").split(",")]
+
+    @property
+    def offset(self) -> float:
+        """How far the nodes lie above the middle of the wall, in thicknesses."""
+        text = self._block.key("OFFSET", "0")
+        return {"SPOS": 0.5, "SNEG": -0.5}.get(text) or parse_number(text, self._block)
+
+    def thickness(self, elements: Elements) -> Array:
+        if self._thicknesses is None:
+            value = parse_number(self._fields[0], self._block, self._line)
+            return np.full(len(elements), value)
+        if "NODALTHICKNESS" in self._block:
+            return np.asarray(self._thicknesses.at(elements.node_ids).mean(axis=(1, 2)))
+        return self._thicknesses.at(elements.ids)[:, 0]
+
+    @cached_property
+    def _thicknesses(self) -> Distribution | None:
+        level, block = self._zone.instance.level, self._block
+        if "NODALTHICKNESS" in block:
+            return nodal_thickness(level, block)
+        if "SHELLTHICKNESS" in block:
+            return element_distribution(level, block.value("SHELLTHICKNESS"), 1, block)
+        return None
+
+    def points_in_plane(self, kind: ElementType) -> int:
+        if self._solver == "calculix" and kind.calculix_points:
+            return kind.calculix_points[0]
+        return kind.abaqus_points
+
+    def shares(self, kind: ElementType) -> Array:
+        """The share of the wall that each level of points stands for, from the bottom up."""
+        gauss = self._block.key("SECTIONINTEGRATION", "SIMPSON").startswith("G")
+        if self._solver == "calculix" and kind.calculix_points:
+            gauss, count = True, kind.calculix_points[1]
+        else:
+            text = self._fields[1] or ("3" if gauss else "5")
+            count = int(parse_number(text, self._block, self._line))
+            if not 1 <= count <= _MOST_SECTION_POINTS or not (gauss or count % 2):
+                raise self._block.error(
+                    f"{count} points through the thickness cannot be; give 5 or 9", self._line
+                )
+        if gauss or count == 1:
+            return np.asarray(np.polynomial.legendre.leggauss(count)[1] / 2.0)
+        simpson = np.r_[1.0, np.resize([4.0, 2.0], count - 2), 1.0]
+        return np.asarray(simpson / simpson.sum())
+
+    def axes(self, elements: Elements, nodes: Array, orientation: Orientation | None) -> Array:
+        """Axes (elements, 3, 3), as columns. The third is the normal."""
+        shape, calculix = elements.kind.shape, self._solver == "calculix"
+        # CalculiX looks at the natural origin, which in a triangle is the first node.
+        where = np.zeros(2) if calculix else shape.center
+        tangents = shape.slopes(where) @ nodes
+        normals = np.cross(tangents[:, 0], tangents[:, 1])
+        if not (areas := np.linalg.norm(normals, axis=1)).all():
+            raise elements.error("has no area; repair the mesh", int(np.argmin(areas)))
+        normals /= areas[:, None]
+        given = (
+            orientation.at(elements, shape.weights(where) @ nodes)[:, 0] if orientation else None
+        )
+        if calculix or given is None:
+            # Without an orientation Abaqus is handed these axes, so any sound choice will do.
+            axes = np.eye(3)[None] if given is None else given
+            limit = _CALCULIX_SWITCH if calculix else _STEEPEST
+            steep = np.abs(np.sum(axes[..., 0] * normals, axis=1, keepdims=True)) > limit
+            direction = np.where(steep, axes[..., 2], axes[..., 0])
+        else:
+            assert orientation is not None
+            direction = given[..., (orientation.axis + 1) % 3]
+            if (steep := np.abs(np.sum(direction * normals, axis=1)) > _STEEPEST).any():
+                raise orientation.block.error(
+                    f"the axis to be projected is nearly normal to shell {elements.ids[steep][0]}; "
+                    "choose other axes, or take the orientation off the section"
+                )
+        return axes_through(normals, direction, self._block)[..., [1, 2, 0]]

@@ -1,0 +1,193 @@
+"""A deck's parts, instances and materials."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dmnkit.abaqus.deck.blocks import Block, Span, key_of
+from dmnkit.abaqus.deck.mesh import Elements, Nodes, read_elements, read_nodes
+from dmnkit.abaqus.deck.numbers import read_numbers
+from dmnkit.abaqus.deck.scanner import DeckText, scan
+from dmnkit.abaqus.deck.sets import OWN, Sets, union
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike
+from dmnkit.tensors import Array
+
+_MESH_GENERATORS = {"ELGEN", "ELCOPY", "NGEN", "NFILL", "NCOPY", "NMAP"}
+# Keywords such as *Density and *Damping belong to the material above them until one of these.
+_AFTER_MATERIAL = ("MATERIAL", "STEP", "PART", "ASSEMBLY", "SURFACEINTERACTION")
+
+
+@dataclass(eq=False)
+class Level:
+    """Blocks that share one space of ids and names: a part's, or those outside all parts."""
+
+    blocks: list[Block] = field(default_factory=list)
+    instances: Mapping[str, "Instance"] = field(default_factory=dict)
+
+    def all(self, keyword: str) -> Iterator[Block]:
+        return (block for block in self.blocks if block.keyword == keyword)
+
+    def named(self, keyword: str, name: str) -> Block | None:
+        return next((b for b in self.all(keyword) if b.key("NAME") == key_of(name)), None)
+
+    def refuse_generated_mesh(self) -> None:
+        for block in self.blocks:
+            if block.keyword in _MESH_GENERATORS:
+                raise block.error(
+                    f"{block.fields[0]} is not supported; write the deck with its nodes and "
+                    "elements listed"
+                )
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        return read_nodes(self.blocks)
+
+    @cached_property
+    def elements(self) -> list[Elements]:
+        return [read_elements(block) for block in self.all("ELEMENT")]
+
+    @cached_property
+    def element_sets(self) -> Sets:
+        ids = np.sort(np.concatenate([union([]), *(group.ids for group in self.elements)]))
+        if len(repeated := ids[1:][ids[1:] == ids[:-1]]):
+            group = next(g for g in reversed(self.elements) if repeated[0] in g.ids)
+            row = np.flatnonzero(group.ids == repeated[0])[-1]
+            raise group.error("is defined twice; renumber one", row)
+        sets = Sets(ids, {key: each.element_sets for key, each in self.instances.items()})
+        for group in self.elements:
+            if "ELSET" in group.block:
+                sets.add(group.block, "ELSET", group.ids)
+        if any(block.keyword in ("ELGEN", "ELCOPY") for block in self.blocks):
+            self.refuse_generated_mesh()
+        for block in self.all("ELSET"):
+            sets.read(block)
+        return sets
+
+    @cached_property
+    def node_sets(self) -> Sets:
+        sets = Sets(self.nodes.ids, {})
+        for block in self.all("NODE"):
+            if "NSET" in block:
+                sets.add(block, "NSET", read_numbers(block).table(1)[:, 0].astype(np.int64))
+        for block in self.all("NSET"):
+            sets.read(block)
+        return sets
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    start: Block
+    end: Block
+    level: Level
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A placed part. What lies outside all parts is an instance too, without name or block."""
+
+    level: Level
+    block: Block | None = None
+    part: Part | None = None
+    rotation: Array = field(default_factory=lambda: np.eye(3))
+    shift: Array = field(default_factory=lambda: np.zeros(3))
+
+    @property
+    def name(self) -> str:
+        return self.block.value("NAME") if self.block else OWN
+
+    @property
+    def rotated(self) -> bool:
+        return not np.allclose(self.rotation, np.eye(3), atol=1e-9)
+
+    def place(self, points: Array) -> Array:
+        """Points (..., 3) of the part, in the assembly."""
+        return points @ self.rotation.T + self.shift
+
+    def element_sets(self) -> Sets:
+        return self.level.element_sets
+
+    def shares_mesh(self, other: "Instance") -> bool:
+        return list(self.level.all("ELEMENT")) == list(other.level.all("ELEMENT"))
+
+
+@dataclass(frozen=True)
+class Deck:
+    text: DeckText
+    top: Level
+    parts: dict[str, Part]
+    instances: dict[str, Instance]  # by key, with the top level under OWN
+    materials: dict[str, list[Block]]  # *Material and what follows it
+
+    @property
+    def path(self) -> Path:
+        return self.text.main.path
+
+
+def read_deck(path: PathLike) -> Deck:
+    """Reads a deck with its includes, and checks its structure and element sets."""
+    text = scan(Path(path))
+    parts: dict[str, Part] = {}
+    placed: dict[str, Instance] = {}
+    top, blocks = Level(instances=placed), iter(text.blocks)
+    for block in blocks:
+        if block.keyword not in ("PART", "INSTANCE"):
+            top.blocks.append(block)
+            continue
+        if block.key("NAME") in (parts if block.keyword == "PART" else placed):
+            raise block.error(f"the name {block.value('NAME')} is used twice; rename one")
+        *inner, end = _until_end(block, blocks)
+        if block.keyword == "PART":
+            parts[block.key("NAME")] = Part(block, end, Level(inner))
+        else:
+            placed[block.key("NAME")] = _instance(block, inner, parts)
+    instances = {OWN: Instance(top), **placed}
+    counts = [len(instance.element_sets().ids) for instance in instances.values()]
+    if not any(counts):
+        data = text.main.data.rstrip()
+        raise InputError(
+            f"{Span(text.main, len(data), len(data)).locate()}: the deck ends without any element; "
+            "name a complete Abaqus or CalculiX deck, saved as plain text"
+        )
+    return Deck(text, top, parts, instances, _materials(text.blocks))
+
+
+def _until_end(start: Block, blocks: Iterator[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if block.keyword in ("PART", "INSTANCE", "STEP"):
+            break
+        yield block
+        if block.keyword == "END" + start.keyword:
+            return
+    raise start.error(f"{start.fields[0]} is never closed; add *End {start.keyword.title()}")
+
+
+def _instance(block: Block, inner: list[Block], parts: Mapping[str, Part]) -> Instance:
+    if (part := parts.get(block.key("PART"))) is None:
+        raise block.error(f"no part {block.value('PART')} is defined above; correct the name")
+    level = Level(part.level.blocks + inner) if inner else part.level
+    table = np.vstack([read_numbers(block).table(7), np.zeros((2, 7))])
+    shift, start, end, angle = table[0, :3], table[1, :3], table[1, 3:6], table[1, 6]
+    if not angle:
+        return Instance(level, block, part, shift=shift)
+    if not (length := np.linalg.norm(end - start)):
+        raise block.error("the two points of the rotation axis coincide; correct them")
+    # The translation comes first, and the axis is given in the assembly.
+    rotation = Rotation.from_rotvec((end - start) / length * angle, degrees=True).as_matrix()
+    return Instance(level, block, part, rotation, rotation @ (shift - start) + start)
+
+
+def _materials(blocks: list[Block]) -> dict[str, list[Block]]:
+    materials: dict[str, list[Block]] = {}
+    current: list[Block] = []
+    for block in blocks:
+        if block.keyword in _AFTER_MATERIAL or block.keyword.endswith(("SECTION", "BEHAVIOR")):
+            current = []
+        if block.keyword == "MATERIAL":
+            materials[block.key("NAME")] = current
+        current.append(block)
+    return materials

@@ -1,0 +1,57 @@
+"""Meshes of linear cells with one value a cell, for files and pictures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import meshio
+import numpy as np
+
+from dmnkit.fields.field import Ids
+from dmnkit.tensors import Array
+
+# Corners of each face, counterclockwise from outside. A triangle repeats its last corner.
+_FACES = {
+    "triangle": ["0122"],
+    "quad": ["0123"],
+    "tetra": ["0211", "0133", "1233", "2033"],
+    "wedge": ["0211", "3455", "0143", "1254", "2035"],
+    "hexahedron": ["0321", "4567", "0154", "1265", "2376", "3047"],
+}
+
+
+@dataclass(frozen=True)
+class Cells:
+    points: Array
+    blocks: list[tuple[str, Ids]]  # meshio's name for a shape, and corners as rows of `points`
+
+    def centers(self) -> Array:
+        means = (sum(self.points[c] for c in rows.T) / rows.shape[1] for _, rows in self.blocks)
+        return np.vstack(list(means))
+
+    def outer_faces(self, kept: np.ndarray) -> tuple[Array, Ids]:
+        """The faces (faces, 4, 3) that only one of the kept cells has, and those cells."""
+        # A face is known by the sum of its corners' random tags, which is quick to sort.
+        tags = np.random.default_rng(0).integers(2**60, size=len(self.points))
+        keys, faces, start = [], [], 0
+        for shape, rows in self.blocks:
+            cells = np.flatnonzero(kept[start : start + len(rows)])
+            for face in _FACES[shape]:
+                corners = [int(corner) for corner in face]
+                keys.append(sum(tags[rows[cells, corner]] for corner in set(corners)))
+                faces.append((rows, cells, corners, start))
+            start += len(rows)
+        ordered = np.sort(np.concatenate(keys))
+        single = ordered[np.r_[True, np.diff(ordered) != 0] & np.r_[np.diff(ordered) != 0, True]]
+        polygons, owners = [], []
+        for key, (rows, cells, corners, start) in zip(keys, faces, strict=True):
+            outer = cells[single[np.searchsorted(single[:-1], key)] == key]
+            polygons.append(self.points[rows[outer][:, corners]])
+            owners.append(start + outer)
+        return np.concatenate(polygons), np.concatenate(owners)
+
+    def write_vtu(self, path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+        splits = np.cumsum([len(rows) for _, rows in self.blocks])[:-1]
+        data = {name: np.split(values, splits) for name, values in arrays.items()}
+        blocks = [(shape, rows.astype(np.int32)) for shape, rows in self.blocks]
+        meshio.vtu.write(path, meshio.Mesh(self.points, blocks, cell_data=data), compression=None)

@@ -1,0 +1,122 @@
+"""An orientation field, and the options that say how to read and place one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from dmnkit.errors import InputError
+from dmnkit.files import MEGABYTE, PathLike
+from dmnkit.tensors import Array, components_to_matrix, matrix_to_components
+
+Ids = NDArray[np.int64]
+SIZE_LIMIT = 2048 * MEGABYTE
+
+
+@dataclass(frozen=True)
+class FieldSource:
+    """A field's file. Its coordinates are scaled, then rotated about the origin, then shifted."""
+
+    path: PathLike
+    mesh: PathLike | None = None  # the Patran file of a Moldflow result
+    name: str | None = None  # of the array or data set, where the file has several
+    components: Sequence[str] | None = None  # their order, such as 11 22 33 12 23 13
+    scale: float | None = None  # the deck's lengths per unit of the file
+    rotation: Sequence[float] | None = None  # an axis x, y, z and an angle in degrees
+    shift: Sequence[float] | None = None  # in the deck's lengths
+    axes: Literal["assembly", "part"] | None = None  # where a deck has instances
+    max_distance: float | None = None  # from a point to its nearest source
+    thickness: float | None = None  # of the wall, to map layers to solid elements
+
+    def __post_init__(self) -> None:
+        for option, value in (
+            ("--field-scale", self.scale),
+            ("--max-distance", self.max_distance),
+            ("--field-thickness", self.thickness),
+        ):
+            if value is not None and not 0.0 < value < np.inf:
+                raise InputError(f"{option} is {value:g}; give a positive number")
+        if self.shift is not None and (len(self.shift) != 3 or not np.isfinite(self.shift).all()):
+            raise InputError("--field-shift takes three numbers, x,y,z")
+        turn = self.rotation
+        if turn is not None and not (len(turn) == 4 and any(turn[:3]) and np.isfinite(turn).all()):
+            raise InputError("--field-rotation takes an axis and degrees, such as 0,0,1,90")
+        if self.axes not in (None, "assembly", "part"):
+            raise InputError(f"--field-axes is {self.axes!r}; give assembly or part")
+
+
+@dataclass(frozen=True)
+class Field:
+    """Valid tensors, each with a position, or with an element of the deck, or with both."""
+
+    path: Path
+    description: str  # what was read, for the summary
+    tensors: Array  # (sources, layers, 6)
+    positions: Array | None = None  # (sources, 3)
+    element_ids: Ids | None = None
+    instances: NDArray[np.str_] | None = None  # of the elements, as the file spells them
+    heights: Array | None = None  # of the layers, ascending from -1 at the bottom to 1 at the top
+    normals: Array | None = None  # (sources, 3), from the bottom to the top
+    constant_along: Array | None = None  # the unit normal of a field given in a plane
+    meters: float | None = None  # the length of the file's unit, where the file tells it
+    scale: float = 1.0  # by which the file's coordinates have been multiplied
+
+    def flattened(self, points: Array) -> Array:
+        """Points (n, 3) moved into the plane of a plane field."""
+        normal = self.constant_along
+        return points if normal is None else points - np.outer(points @ normal, normal)
+
+    def placed(self, source: FieldSource, deck_meters: float) -> "Field":
+        """The field in the deck's axes and lengths."""
+        scale = source.scale or (self.meters / deck_meters if self.meters else 1.0)
+        rotation, field = np.eye(3), self
+        if source.rotation is not None:
+            axis = np.array(source.rotation[:3]) / np.linalg.norm(source.rotation[:3])
+            rotation = Rotation.from_rotvec(axis * source.rotation[3], degrees=True).as_matrix()
+            field = replace(
+                self,
+                tensors=rotate(self.tensors, rotation),
+                normals=None if self.normals is None else self.normals @ rotation.T,
+                constant_along=None if self.constant_along is None else rotation[:, 2],
+            )
+        if self.positions is None:
+            return field
+        shift = np.zeros(3) if source.shift is None else np.array(source.shift)
+        scaled = f", lengths times {scale:g}" if scale != 1.0 else ""
+        return replace(
+            field,
+            positions=scale * self.positions @ rotation.T + shift,
+            description=self.description + scaled,
+            scale=scale,
+        )
+
+
+def rotate(tensors: Array, rotation: Array) -> Array:
+    """R A R^T for plain components (..., 6) and rotations (..., 3, 3)."""
+    if rotation.size == 9:  # one small matrix serves all tensors
+        matrix = rotation.reshape(3, 3)
+        return tensors @ matrix_to_components(matrix @ components_to_matrix(np.eye(6)) @ matrix.T)
+    return matrix_to_components(
+        rotation @ components_to_matrix(tensors) @ rotation.swapaxes(-1, -2)
+    )
+
+
+def layered(heights: Array, tensors: Array, path: Path) -> tuple[Array, Array]:
+    """Heights and tensors (sources, layers, 6) in order. Half a wall is mirrored."""
+    order = np.argsort(heights)
+    heights, tensors = heights[order], tensors[:, order]
+    if np.abs(heights).max() > 1.001 or not np.diff(heights).all():
+        raise InputError(
+            f"{path}: the layers lie at {', '.join(f'{h:g}' for h in heights[:8])}; give each its "
+            "own normalized thickness, from -1 at the bottom to 1 at the top"
+        )
+    if heights[0] >= 0.0:
+        mirrored = np.flatnonzero(heights > 0.0)[::-1]
+        return np.r_[-heights[mirrored], heights], np.concatenate(
+            [tensors[:, mirrored], tensors], 1
+        )
+    return heights, tensors

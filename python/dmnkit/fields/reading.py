@@ -1,0 +1,31 @@
+"""Chooses a field's reader by the file's suffix."""
+
+from pathlib import Path
+
+from dmnkit.errors import InputError
+from dmnkit.fields.field import SIZE_LIMIT, Field, FieldSource
+from dmnkit.fields.moldflow import mesh_path, read_moldflow_field
+from dmnkit.fields.table import read_table_field
+from dmnkit.fields.vtu import read_vtu_field
+from dmnkit.files import MEGABYTE
+
+_READERS = {".vtu": read_vtu_field, ".xml": read_moldflow_field}
+
+
+def read_field(source: FieldSource) -> Field:
+    """Reads a VTU file, a Moldflow XML result or else a table, in the file's own axes."""
+    path = Path(source.path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; check the path of the orientation field")
+    if path.stat().st_size > SIZE_LIMIT:
+        raise InputError(
+            f"{path}: larger than the limit of {SIZE_LIMIT // MEGABYTE} MB; export only the "
+            "orientation tensor, at the last time"
+        )
+    return _READERS.get(path.suffix.lower(), read_table_field)(source)
+
+
+def files_of(source: FieldSource) -> list[Path]:
+    """All that `read_field` reads."""
+    path = Path(source.path)
+    return [path, mesh_path(source)] if path.suffix.lower() == ".xml" else [path]

@@ -1,0 +1,109 @@
+"""What a job holds and will cost, to be read before it is submitted."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dmnkit.files import printable
+from dmnkit.model_file import ModelFile
+from dmnkit.tensors import Array
+
+if TYPE_CHECKING:
+    from dmnkit import _kernel
+
+PASSES = 4  # over all points in an increment: a prediction and three iterations
+_STATE_BYTES = 16  # a solver keeps each variable at the start and at the end of an increment
+_RANGE_UNITS = {"stress": " MPa", "time": " s"}
+
+
+def update_time(material: "_kernel.Material", features: Array) -> float:
+    """Processor seconds for one update, on a path that rises to 1 % strain and is then held."""
+    direction = np.array([[1.0, -0.4, -0.4, 0.3, 0.0, 0.0]])
+    strains = [0.0, 0.0025, 0.005, 0.0075, 0.01, *[0.01] * 5]
+    steps = [0.25] * 4 + [10.0**power for power in range(1, 6)]
+    state, start = np.zeros((1, material.state_size)), time.thread_time()
+    for step, old, new in zip(steps, strains, strains[1:], strict=False):
+        state = material.update(step, old * direction, new * direction, state, features[None])[2]
+    return (time.thread_time() - start) / len(steps)
+
+
+@dataclass(frozen=True)
+class RegionSummary:
+    sets: list[str]
+    instances: list[str]
+    model: ModelFile
+    model_hash: int
+    orientations: list[str]
+    element_count: int
+    point_count: int
+    material_count: int
+    state_count: int  # a point; zero for elastic cards
+    update_time: float  # seconds a point
+
+    @property
+    def state_bytes(self) -> int:
+        return self.point_count * self.state_count * _STATE_BYTES
+
+    @property
+    def increment_time(self) -> float:
+        """The material's seconds on one core. The solver's own come on top."""
+        return self.point_count * self.update_time * PASSES
+
+    def rows(self) -> list[tuple[str, str]]:
+        shown = ", ".join(self.instances[:8]) + (", ..." if len(self.instances) > 8 else "")
+        ranges = ", ".join(
+            f"{name.replace('_', ' ')} {low:g} to {high:g}{_RANGE_UNITS.get(name, '')}"
+            for name, (low, high) in self.model.valid_ranges.items()
+        )
+        rows = [
+            ("Set", ", ".join(self.sets) + (f" in {shown}" if shown else "")),
+            ("Model", f"{self.model.name}, hash {self.model_hash:016x}"),
+            ("Valid for", ranges or "no range is recorded"),
+            *(("" if i else "Fibers", line) for i, line in enumerate(self.orientations)),
+            ("Points", f"{self.point_count:,} in {self.element_count:,} elements"),
+        ]
+        if not self.state_count:
+            return [
+                *rows,
+                ("Elastic", f"{self.material_count:,} materials; no plasticity or creep"),
+            ]
+        return [
+            *rows,
+            ("State", f"{self.state_count:,} variables a point, {_size(self.state_bytes)} in all"),
+            (
+                "Time",
+                f"about {_duration(self.increment_time)} an increment on one core, in the material "
+                f"({PASSES} passes at {self.update_time * 1e6:.0f} µs a point)",
+            ),
+        ]
+
+
+@dataclass(frozen=True)
+class JobSummary:
+    deck: Path  # the patched one
+    command: str  # runs it from within the job folder
+    units: str
+    regions: list[RegionSummary]
+    notes: list[str]
+
+    def text(self) -> str:
+        rows = [
+            ("Deck", f"{self.deck.name}, in {self.units}"),
+            *(row for region in self.regions for row in region.rows()),
+            *(("Note", note) for note in self.notes),
+            ("Run", self.command),
+        ]
+        lines = (f"{label:<10} {text}" for label, text in rows)
+        # Names come from users and their files, and must not start lines of their own.
+        return "".join(printable(line) + "\n" for line in lines)
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.3g} MB"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:,.0f} min" if seconds >= 99.5 else f"{seconds:.2g} s"

@@ -1,0 +1,222 @@
+"""The materials and sections that put one model into the chosen elements of a deck."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from dmnkit.abaqus.deck import MaterialPoints, NewSections, Piece, Zone, material_points
+from dmnkit.abaqus.deck.numbers import Ids
+from dmnkit.abaqus.elastic import FiberAxes, classes_of, coupling, elastic_card, orthotropic_card
+from dmnkit.abaqus.point_field import pack_field
+from dmnkit.abaqus.user_material import UserMaterial
+from dmnkit.errors import InputError
+from dmnkit.fields import Field
+from dmnkit.fields.field import rotate
+from dmnkit.materials import instantaneous_stiffness
+from dmnkit.model_file import ModelFile
+from dmnkit.tensors import Array, components_to_matrix, matrix_to_components
+from dmnkit.workflows.part_field import PartField
+
+_EIGENVALUE_TOLERANCE = 0.01  # between a field and a model of one orientation
+_LAYERING = 0.05  # a difference between a shell's levels that matters in bending
+
+
+@dataclass
+class Additions:
+    """What goes into the deck and the job folder."""
+
+    unique_name: Callable[[str], str]
+    sections: list[NewSections] = field(default_factory=list)
+    cards: dict[str, list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # by old material
+    user_materials: list[UserMaterial] = field(default_factory=list)
+    means: dict[Zone, Array] = field(default_factory=dict)  # (elements, 6), in the part's axes
+    notes: list[str] = field(default_factory=list)
+
+
+def require_fitting_model(model: ModelFile, field: Field) -> None:
+    if model.any_orientation:
+        return
+    remedy = "`dmnkit build MATERIAL.toml -o MODEL.dmn` makes a model for every orientation"
+    if model.microstructure.orientation is None:
+        raise InputError(
+            f"{field.path}: {model.name} is of one given cell and takes no field; {remedy}"
+        )
+    own = _eigenvalues(np.array(model.microstructure.orientation))
+    found = _eigenvalues(field.tensors.reshape(-1, 6))
+    if (gaps := np.abs(found - own).max(axis=1)).max() > _EIGENVALUE_TOLERANCE:
+        raise InputError(
+            f"{field.path}: it has eigenvalues such as {_listed(found[np.argmax(gaps)])}, but "
+            f"{model.name} was trained for {_listed(own)} alone; {remedy}"
+        )
+
+
+def _eigenvalues(tensors: Array) -> Array:
+    return np.asarray(np.linalg.eigvalsh(components_to_matrix(tensors)))
+
+
+def _listed(eigenvalues: Array) -> str:
+    return ", ".join(f"{value:.2f}" for value in eigenvalues[::-1])
+
+
+def _conformed(tensors: Array, model: ModelFile) -> Array:
+    """Interpolation between two rotations of a tensor changes its eigenvalues; this undoes it."""
+    if model.any_orientation:
+        return tensors
+    vectors = np.linalg.eigh(components_to_matrix(tensors))[1]
+    own = _eigenvalues(np.array(model.microstructure.orientation))
+    return matrix_to_components(vectors * own @ vectors.swapaxes(-1, -2))
+
+
+def add_materials(
+    additions: Additions,
+    material: UserMaterial,
+    zones: Sequence[Zone],
+    part_field: PartField | None,
+    elastic: bool,
+) -> None:
+    """Each old material gets successors of its own, which inherit its density and the like."""
+    for old in dict.fromkeys(zone.section.key("MATERIAL") for zone in zones):
+        group = [zone for zone in zones if zone.section.key("MATERIAL") == old]
+        if elastic and part_field:
+            additions.cards[old] += _elastic_field(additions, material, group, part_field)
+            continue
+        new = replace(material, name=additions.unique_name(material.name))
+        if elastic:
+            additions.cards[old].append(elastic_card(new.name, new.stiffness()))
+        else:
+            if part_field:
+                new = _with_field(additions, new, group, part_field)
+            additions.user_materials.append(new)
+            additions.cards[old].append(new.block())
+        for zone in group:
+            needs_axes = elastic or zone.instance.rotated or (zone.is_shell and bool(part_field))
+            additions.sections.append(
+                NewSections(
+                    zone,
+                    [Piece(zone.ids, new.name if elastic else new.deck_name)],
+                    _default_axes(zone) if needs_axes and new.solver == "abaqus" else None,
+                    None if elastic else new.stiffness(),
+                )
+            )
+
+
+def _default_axes(zone: Zone) -> Array | None:
+    """The part's axes, spelled out wherever Abaqus would otherwise choose some or demand them."""
+    if "ORIENTATION" in zone.section:
+        return None
+    if not zone.is_shell:
+        return np.eye(3)[None]
+    return np.concatenate([points.axes[:, 0] for points in material_points(zone, "abaqus")])
+
+
+def _mean(points: MaterialPoints, tensors: Array) -> Array:
+    return tensors[:, 0] if tensors.shape[1] == 1 else np.asarray(points.shares @ tensors)
+
+
+def _with_field(
+    additions: Additions, material: UserMaterial, zones: Sequence[Zone], part_field: PartField
+) -> UserMaterial:
+    names = list(dict.fromkeys(zone.instance.name for zone in zones))
+    columns: dict[str, list[np.ndarray]] = defaultdict(list)
+    for zone in zones:
+        means = []
+        for points, tensors in part_field.tensors(zone, material.solver, own_axes=False):
+            means.append(_mean(points, tensors))
+            local = rotate(_conformed(tensors, material.model), points.axes.swapaxes(-1, -2))
+            rows = _records(zone, points, local, material.solver)
+            rows["instances"] = np.full(
+                len(rows["elements"]), names.index(zone.instance.name), "u4"
+            )
+            for name, values in rows.items():
+                columns[name].append(values)
+        additions.means[zone] = np.concatenate(means)
+    joined = {name: np.concatenate(columns.pop(name)) for name in list(columns)}
+    return replace(material, field=pack_field(instance_names=names, **joined))
+
+
+def _records(
+    zone: Zone, points: MaterialPoints, local: Array, solver: str
+) -> dict[str, np.ndarray]:
+    """The side file's rows for tensors (elements, slots or 1, 6) in the section's axes."""
+    positions, kind = points.positions, points.elements.kind
+    uniform = local.shape[1] == 1
+    if uniform:
+        positions = positions.mean(axis=1, keepdims=True)
+    elif zone.is_shell and solver == "calculix" and kind.calculix_points:
+        local = np.repeat(local, kind.calculix_points[0], axis=1)
+    count, slots = local.shape[:2]
+    numbers = np.tile(np.arange(1, slots + 1, dtype="u2") * (not uniform), count)
+    by_level = zone.is_shell and solver == "abaqus"
+    radii = np.linalg.norm(np.ptp(points.corners, axis=1), axis=1)
+    if points.half_wall is not None:
+        radii += 2.0 * np.linalg.norm(positions[:, 0] - points.corners.mean(axis=1), axis=1)
+        radii += 2.0 * np.linalg.norm(points.half_wall, axis=1)
+    placed = np.broadcast_to(zone.instance.place(positions), (count, slots, 3))
+    return {
+        "elements": np.repeat(points.elements.ids, slots),
+        "points": numbers * (not by_level),
+        "section_points": numbers * by_level,
+        "orientations": local.reshape(-1, 6).astype("f4"),
+        "positions": placed.reshape(-1, 3).astype("f4"),
+        "radii": np.repeat(radii.astype("f4"), slots),
+    }
+
+
+def _elastic_field(
+    additions: Additions, material: UserMaterial, zones: Sequence[Zone], part_field: PartField
+) -> list[str]:
+    """Each element's own axes, and a material for each class of eigenvalues."""
+    fibers = [_fiber_axes(additions, zone, material.solver, part_field) for zone in zones]
+    classes, eigenvalues = classes_of(np.concatenate([each.values for each in fibers]))
+    names = [
+        additions.unique_name(f"{material.name[:44]}_{n + 1}") for n in range(len(eigenvalues))
+    ]
+    splits = np.cumsum([len(zone.ids) for zone in zones])[:-1]
+    for zone, each, own in zip(zones, fibers, np.split(classes, splits), strict=True):
+        if zone.is_shell and material.solver == "calculix":
+            # Its shells ignore distributions, so each direction needs a section of its own.
+            keys = np.c_[own, np.round(each.axes[..., 0], 3)]
+            groups = _groups(np.unique(keys, axis=0, return_inverse=True)[1].ravel())
+            pieces = [Piece(zone.ids[g], names[own[g[0]]], each.axes[g[0]]) for g in groups]
+            additions.sections.append(NewSections(zone, pieces))
+        else:
+            pieces = [Piece(zone.ids[group], names[own[group[0]]]) for group in _groups(own)]
+            additions.sections.append(NewSections(zone, pieces, each.axes))
+    stiffnesses = [_stiffness(material, values) for values in eigenvalues]
+    if (dropped := max(map(coupling, stiffnesses))) > 0.01:
+        additions.notes.append(
+            f"the orthotropic cards leave out up to {dropped:.1%} of a stiffness"
+        )
+    return [orthotropic_card(*pair) for pair in zip(names, stiffnesses, strict=True)]
+
+
+def _fiber_axes(additions: Additions, zone: Zone, solver: str, part_field: PartField) -> FiberAxes:
+    means, surface_axes, layered = [], [], False
+    for points, tensors in part_field.tensors(zone, solver, own_axes=True):
+        means.append(_mean(points, tensors))
+        surface_axes.append(points.axes[:, 0])
+        layered |= zone.is_shell and np.ptp(tensors, axis=1).max() > _LAYERING
+    if layered:
+        additions.notes.append(
+            "--elastic gives a shell the mean tensor of its wall, which misses the stiffer skin "
+            "in bending"
+        )
+    mean = additions.means[zone] = np.concatenate(means)
+    if zone.is_shell:
+        return FiberAxes.of_shells(mean, np.concatenate(surface_axes))
+    return FiberAxes.of_solids(mean)
+
+
+def _groups(labels: Ids) -> Iterator[Ids]:
+    order = np.argsort(labels, kind="stable")
+    return iter(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1))
+
+
+def _stiffness(material: UserMaterial, diagonal: Array) -> Array:
+    features = material.features.copy()
+    features[:6] = _conformed(np.r_[diagonal / diagonal.sum(), 0.0, 0.0, 0.0], material.model)
+    return instantaneous_stiffness(material.kernel.material, features) * material.stress_scale
