@@ -26,7 +26,9 @@ def ideal_box(volume: float, aspect_ratio: float, eigenvalues: Array) -> Array:
     extents = aspect_ratio * np.sqrt(eigenvalues) + THICKNESS
     edges: Array = extents * np.cbrt(volume / extents.prod())
     alignment = min(1.0, (eigenvalues[0] - 1.0 / 3.0) / 0.4)
-    stretch = max(1.0, 1.4 * (aspect_ratio + 1.0) * alignment / edges[0])
+    # Parallel fibers cannot dodge: unless two fit in a row, all must fit in one cross section.
+    lengths = 2.25 if eigenvalues[1] == 0.0 else 1.4
+    stretch = max(1.0, lengths * (aspect_ratio + 1.0) * alignment / edges[0])
     return edges * np.array([stretch, stretch**-0.5, stretch**-0.5])
 
 
