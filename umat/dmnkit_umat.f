@@ -50,14 +50,15 @@
       directory = transfer(text, directory)
       end subroutine job_directory
 
-! Unit 6 is the job's .dat file, and unit 7 its .msg file.
+! Unit 7 is the job's .msg file. The analysis ends even if that fails.
       subroutine stop_analysis(message, length)                         &
      &  bind(c, name="dmnkit_stop_analysis")
       integer(c_int), value :: length
       character(kind=c_char, len=1), intent(in) :: message(length)
+      integer :: status
       external :: xit
-      write (6, "(1x, 78a1)") message
-      write (7, "(1x, 78a1)") message
+      write (7, "(1x, 4096a1)", iostat=status) message
+      if (status == 0) flush (7)
       call xit()
       end subroutine stop_analysis
 

@@ -68,16 +68,20 @@ std::vector<fs::path> search_directories(JobDirectory job_directory) {
   return directories;
 }
 
-// Offers `accept` each file of this name, in any letter case, until it takes one.
+// Offers `accept` each file of these names, in any letter case, until it takes one.
 template <typename Accept>
-void search(const std::vector<fs::path>& directories, const std::string& name, Accept accept) {
+void find_file(const std::vector<fs::path>& directories, const std::vector<std::string>& names,
+               Accept accept) {
   std::string rejected;
   std::string searched;
   for (const fs::path& directory : directories) {
     searched += (searched.empty() ? "" : ", ") + directory.string();
     std::error_code unreadable;
     for (const fs::path& path : fs::directory_iterator(directory, unreadable)) {
-      if (strcasecmp(path.filename().c_str(), name.c_str()) != 0) continue;
+      const auto matches = [&](const std::string& name) {
+        return strcasecmp(path.filename().c_str(), name.c_str()) == 0;
+      };
+      if (std::none_of(names.begin(), names.end(), matches)) continue;
       try {
         if (accept(path)) return;
         rejected += path.string() + " is not the file that this deck was exported with; ";
@@ -87,13 +91,14 @@ void search(const std::vector<fs::path>& directories, const std::string& name, A
     }
   }
   if (!rejected.empty()) throw std::invalid_argument(rejected + "export the job again");
-  throw std::invalid_argument(name + " is not in " + searched +
+  if (names.size() > 1) searched += " (nor is " + names.back() + ")";
+  throw std::invalid_argument(names.front() + " is not in " + searched +
                               "; copy it there, or name its folder in DMNKIT_MODEL_PATH");
 }
 
 template <std::size_t Count>
 const char* choice(const std::array<const char*, Count>& names, double code, const char* what) {
-  if (!(code >= 0.0 && code < Count && code == std::floor(code))) {
+  if (code < 0.0 || code >= Count || code != std::floor(code)) {
     throw std::invalid_argument(std::string("the constant for the ") + what + " must be 0 to " +
                                 std::to_string(Count - 1));
   }
@@ -101,18 +106,19 @@ const char* choice(const std::array<const char*, Count>& names, double code, con
 }
 
 void load_field(JobMaterial& entry, const std::vector<fs::path>& directories) {
-  search(directories, model_name(entry.cmname.data()) + ".dmnfield", [&](const fs::path& path) {
-    const PointField& field = entry.field.emplace(path.string());
-    if (static_cast<double>(field.digest()) != entry.constants.field_digest) return false;
-    if (field.instances() != std::vector<std::string>{""}) {
-      entry.get_part_info = reinterpret_cast<GetPartInfo>(dlsym(RTLD_DEFAULT, "getpartinfo_"));
-      if (entry.get_part_info == nullptr) {
-        throw std::invalid_argument(path.string() +
-                                    " names instances, but this host has no GETPARTINFO");
-      }
-    }
-    return true;
-  });
+  find_file(
+      directories, {model_name(entry.cmname.data()) + ".dmnfield"}, [&](const fs::path& path) {
+        const PointField& field = entry.field.emplace(path.string());
+        if (static_cast<double>(field.digest()) != entry.constants.field_digest) return false;
+        if (field.instances() != std::vector<std::string>{""}) {
+          entry.get_part_info = reinterpret_cast<GetPartInfo>(dlsym(RTLD_DEFAULT, "getpartinfo_"));
+          if (entry.get_part_info == nullptr) {
+            throw std::invalid_argument(path.string() +
+                                        " names instances, but this host has no GETPARTINFO");
+          }
+        }
+        return true;
+      });
 }
 
 std::unique_ptr<JobMaterial> load(const char* cmname, const double* props,
@@ -132,7 +138,8 @@ std::unique_ptr<JobMaterial> load(const char* cmname, const double* props,
       choice(kSolvers, constants.solver, "solver"),
       choice(kInstructionSets, constants.instruction_set, "instruction set"),
       constants.single_step == 0.0};
-  search(directories, model_name(cmname) + ".dmn", [&](const fs::path& path) {
+  const std::string name = model_name(cmname);
+  find_file(directories, {name + ".dmn", name + ".onnx"}, [&](const fs::path& path) {
     const Model model = read_model(path.string(), options);
     entry->material = model.material;
     return static_cast<double>(model.hash >> 32U) == constants.hash_high &&

@@ -15,6 +15,8 @@ constexpr double kRootTwo = 1.4142135623730951;
 constexpr std::array<double, 6> kMandel = {1.0, 1.0, 1.0, kRootTwo, kRootTwo, kRootTwo};
 constexpr std::array<int, 6> kRow = {0, 1, 2, 0, 0, 1};
 constexpr std::array<int, 6> kColumn = {0, 1, 2, 1, 2, 2};
+// The kernel converges far beyond this, but only a diverging host asks for as much at once.
+constexpr double kLargestInelasticIncrement = 0.25;
 
 // Allocated at a thread's first call, and freed when the thread ends.
 double* thread_memory(Index size) {
@@ -57,6 +59,11 @@ Eigen::Matrix3d rotation_increment(const Increment& increment) {
 // Where the host's component `index` lies among the kernel's six.
 int component(const Increment& increment, int index) {
   return index < increment.ndi ? index : index - increment.ndi + 3;
+}
+
+double largest_strain_increment(const Increment& increment) {
+  const Eigen::Map<const Eigen::VectorXd> change(increment.dstran, increment.ndi + increment.nshr);
+  return change.cwiseAbs().maxCoeff();
 }
 
 void write_response(const Increment& increment, const Vector6& stress, const Matrix6& tangent) {
@@ -135,6 +142,9 @@ Outcome update_point(const JobMaterial& job, const Increment& increment, Bookkee
     for (double& energy : energies) energy *= scale;
     if (!std::isfinite(stress.sum() + tangent.sum() + energies[0] + energies[1] + energies[2])) {
       outcome = Outcome::cutback("the response is not finite");
+    } else if (energies[kPlasticDissipation] + energies[kCreepDissipation] > 0.0 &&
+               largest_strain_increment(increment) > kLargestInelasticIncrement) {
+      outcome = Outcome::cutback("the strain increment is too large");
     }
   }
   if (!outcome.ok()) {

@@ -90,7 +90,8 @@ Outcome advance(const JobMaterial& job, const Increment& increment, int nstatv,
                 const Place& place) {
   const int ndi = increment.ndi;
   const int nshr = increment.nshr;
-  if (!((ndi == 3 && nshr == 3) || ((ndi == 3 || ndi == 2) && nshr == 1))) {
+  const bool supported = (ndi == 3 && nshr == 3) || ((ndi == 3 || ndi == 2) && nshr == 1);
+  if (!supported) {
     throw std::invalid_argument("elements with NDI = " + std::to_string(ndi) +
                                 " and NSHR = " + std::to_string(nshr) +
                                 " are not supported; use solid, plane or shell elements");
@@ -121,7 +122,7 @@ void request_cutback(const Increment& increment, double step_ratio, double* pnew
     for (int j = 0; j < count; ++j) increment.ddsdde[i + (count * j)] = i == j ? 1.0 : 0.0;
   }
   // CalculiX passes -1 for "no request", and lets the points of a thread share the value.
-  if (!(*pnewdt > 0.0 && *pnewdt < step_ratio)) *pnewdt = step_ratio;
+  *pnewdt = *pnewdt > 0.0 ? std::min(*pnewdt, step_ratio) : step_ratio;
 }
 
 // Each cause is printed once, however many points meet it. Empty if memory has run out.

@@ -51,7 +51,7 @@ def read_materials(deck):
 
 
 def run_host(command, materials, steps, *, cwd, env, threads=1, points=1):
-    """`command` is the host and the library. Each step is a time and six strain increments."""
+    """`command` is the host, a library and a symbol. A step is increments of time and strain."""
     words = [len(materials)]
     for name, state_count, constants in materials:
         words += [name, state_count, len(constants), *constants]
@@ -67,6 +67,6 @@ def run_host(command, materials, steps, *, cwd, env, threads=1, points=1):
 
 
 def host_results(run):
-    """Six stresses and PNEWDT, for each step and point."""
+    """Six stresses, PNEWDT and the seconds of a call, for each step and point."""
     assert run.returncode == 0, run.stderr
     return np.loadtxt(io.StringIO(run.stdout), ndmin=2)

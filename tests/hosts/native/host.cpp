@@ -1,5 +1,6 @@
-// A solver reduced to its calls of UMAT: host LIBRARY THREADS POINTS < description.
-// Point p takes material p modulo their count through the strain path, and prints its stresses.
+// A solver reduced to its calls of UMAT: host LIBRARY SYMBOL THREADS POINTS < description.
+// Point p takes material p modulo their count through the strain path. For each step and point, a
+// line holds the stresses, PNEWDT and the mean processor time of a call in that point's thread.
 // Like Abaqus, it traps floating-point exceptions. Like CalculiX, it starts threads for each step.
 #include <dlfcn.h>
 
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <cfenv>
 #include <cstdio>
+#include <ctime>
 #include <iostream>
 #include <string>
 #include <thread>
@@ -20,6 +22,7 @@ struct Point {
   std::vector<double> state;
   std::array<double, 6> stress{};
   double pnewdt = 1e36;
+  double seconds = 0.0;
 };
 
 using Strain = std::array<double, 6>;
@@ -35,6 +38,7 @@ void update(void* umat, Point& point, const Strain& strain, const Strain& change
   std::array<double, 9> identity = {1, 0, 0, 0, 1, 0, 0, 0, 1};
   std::array<double, 9> zeros{};
   double* z = zeros.data();
+  const std::array<int, 4> jstep = {1, 1, 0, 0};
   const int one = 1;
   const int three = 3;
   const int six = 6;
@@ -44,7 +48,13 @@ void update(void* umat, Point& point, const Strain& strain, const Strain& change
        &energies[2], z, z, z, z, strain.data(), change.data(), z, &dtime, z, z, z, z,
        point.name.data(), &three, &three, &six, &states, point.props.data(), &constants, z,
        identity.data(), &point.pnewdt, z, identity.data(), identity.data(), &one, &one, &one, &one,
-       &one, &one, std::size_t{80});
+       jstep.data(), &one, std::size_t{80});
+}
+
+double processor_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
 }
 
 std::vector<Point> read_points(std::size_t count) {
@@ -67,14 +77,15 @@ std::vector<Point> read_points(std::size_t count) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  void* library = count == 4 ? dlopen(arguments[1], RTLD_NOW) : nullptr;
-  void* umat = library != nullptr ? dlsym(library, "umat_") : nullptr;
+  void* library = count == 5 ? dlopen(arguments[1], RTLD_NOW) : nullptr;
+  void* umat = library != nullptr ? dlsym(library, arguments[2]) : nullptr;
   if (umat == nullptr) {
-    std::fprintf(stderr, "%s\n", count == 4 ? dlerror() : "usage: host LIBRARY THREADS POINTS");
+    std::fprintf(stderr, "%s\n",
+                 count == 5 ? dlerror() : "usage: host LIBRARY SYMBOL THREADS POINTS");
     return 2;
   }
-  const std::size_t thread_count = std::stoul(arguments[2]);
-  std::vector<Point> points = read_points(std::stoul(arguments[3]));
+  const std::size_t thread_count = std::stoul(arguments[3]);
+  std::vector<Point> points = read_points(std::stoul(arguments[4]));
   feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
   Strain strain{};
   for (double dtime = 0.0; std::cin >> dtime;) {
@@ -85,8 +96,14 @@ int main(int count, char** arguments) {
     for (std::size_t t = 0; t < thread_count; ++t) {
       threads[t] = std::thread([&, t] {
         for (++arrived; arrived < thread_count;) std::this_thread::yield();
-        for (std::size_t p = t; p < points.size(); p += thread_count) {
+        const double start = processor_time();
+        double calls = 0.0;
+        for (std::size_t p = t; p < points.size(); p += thread_count, ++calls) {
           update(umat, points[p], strain, change, dtime);
+        }
+        const double spent = processor_time() - start;
+        for (std::size_t p = t; p < points.size(); p += thread_count) {
+          points[p].seconds = spent / calls;
         }
       });
     }
@@ -94,7 +111,7 @@ int main(int count, char** arguments) {
     for (std::size_t k = 0; k < 6; ++k) strain[k] += change[k];
     for (const Point& point : points) {
       for (const double value : point.stress) std::printf("%.17g ", value);
-      std::printf("%g\n", point.pnewdt);
+      std::printf("%g %g\n", point.pnewdt, point.seconds);
     }
   }
   return 0;
