@@ -32,7 +32,8 @@ inline std::vector<Vector6> to_vectors(const Array& array, const char* name, Ind
 
 inline Array to_array(const std::vector<Vector6>& vectors) {
   Array array({static_cast<Index>(vectors.size()), Index{6}});
-  for (Index row = 0; row < array.shape(0); ++row) write(Output{array.mutable_data(row)}, vectors[row]);
+  for (Index row = 0; row < array.shape(0); ++row)
+    write(Output{array.mutable_data(row)}, vectors[row]);
   return array;
 }
 

@@ -81,7 +81,7 @@ class Driver {
     outcome = solve(current_, 0.5 * (from + to), 0.5 * time_step, guess, middle_);
     if (outcome.ok()) outcome = solve(middle_, to, 0.5 * time_step, whole_.strain, halves_);
     // Local errors add up over the steps, so each may use only a part of the tolerance.
-    constexpr double kLocalShare = 0.2;
+    constexpr double kLocalShare = 0.05;
     const auto relative = [](const Vector6& fine, const Vector6& coarse, double peak) {
       return (fine - coarse).norm() / std::max({peak, fine.norm(), 1e-300});
     };
@@ -115,7 +115,8 @@ class Driver {
     for (int iteration = 0; iteration < kMaxIterations && outcome.ok(); ++iteration) {
       const Vector6 residual = projector_ * (point.stress - target);
       rounding_ = 1e-4 * tangent.norm() * point.strain.norm();
-      if (residual.norm() <= kStressTolerance * std::max({peak_stress_, point.stress.norm(), rounding_})) {
+      if (residual.norm() <=
+          kStressTolerance * std::max({peak_stress_, point.stress.norm(), rounding_})) {
         return {};
       }
       const Vector6 base = point.strain;

@@ -14,6 +14,7 @@ namespace dmnkit {
 
 using Json = nlohmann::json;
 
+inline constexpr int kFormatVersion = 1;
 inline constexpr std::size_t kMaxModelBytes = std::size_t{64} << 20U;
 inline constexpr int kMaxJsonNesting = 32;
 
@@ -24,7 +25,8 @@ inline void require(bool condition, const std::string& message) {
 inline Json parse_json(const std::string& text) {
   require(text.size() <= kMaxModelBytes, "the model is larger than the limit of 64 MiB");
   const auto check_nesting = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kMaxJsonNesting) throw std::invalid_argument("the model nests deeper than 32 levels");
+    if (depth > kMaxJsonNesting)
+      throw std::invalid_argument("the model nests deeper than 32 levels");
     return true;
   };
   Json parsed = Json::parse(text, check_nesting, false);
@@ -85,6 +87,14 @@ inline double non_negative_field(const Json& object, const std::string& key) {
   const double value = number_field(object, key);
   require(value >= 0.0, "'" + key + "' must not be negative");
   return value;
+}
+
+inline void check_format(const Json& file) {
+  require(has(file, "format") && file["format"] == "dmnkit-model", "this is not a dmnkit model");
+  const double version = positive_field(file, "format_version");
+  require(version <= kFormatVersion, "the model has format version " +
+                                         file["format_version"].dump() +
+                                         ", which is newer than this kernel; upgrade dmnkit");
 }
 
 }  // namespace dmnkit

@@ -20,8 +20,10 @@ bool search_line(double initial_slope, const SlopeAt& slope_at) {
   double upper_slope = slope;
   for (int trial = 0; trial < kMaxTrials; ++trial) {
     // Slopes have sharp knees where points yield or unload, so the secant is not trusted far.
-    const double secant = std::isfinite(upper_slope) ? lower_slope / (lower_slope - upper_slope) : 0.0;
-    const double length = lower + ((upper - lower) * std::clamp(secant, lower > 0.0 ? 0.3 : 0.05, 0.8));
+    const double secant =
+        std::isfinite(upper_slope) ? lower_slope / (lower_slope - upper_slope) : 0.0;
+    const double length =
+        lower + ((upper - lower) * std::clamp(secant, lower > 0.0 ? 0.3 : 0.05, 0.8));
     slope = slope_at(length);
     if (std::abs(slope) <= accepted) return true;
     if (slope < 0.0) {

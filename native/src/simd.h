@@ -138,7 +138,8 @@ DMNKIT_INLINE Pack log(Pack x) {
   constexpr std::uint64_t kRootHalf = 0x3fe6a09e667f3bcdU;
   constexpr std::uint64_t kFraction = 0x000fffffffffffffU;
   const Bits bits = __builtin_bit_cast(Bits, x) + (kOne - kRootHalf);
-  const Pack power = __builtin_bit_cast(Pack, (bits >> 52U) | 0x4330000000000000U) - (0x1p52 + 1023);
+  const Pack power =
+      __builtin_bit_cast(Pack, (bits >> 52U) | 0x4330000000000000U) - (0x1p52 + 1023);
   const Pack mantissa = __builtin_bit_cast(Pack, (bits & kFraction) + kRootHalf);
   const Pack s = (mantissa - 1.0) / (mantissa + 1.0);
   const Pack z = s * s;

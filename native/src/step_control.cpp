@@ -46,7 +46,8 @@ class Attempt {
   [[nodiscard]] Outcome run() const {
     const Vector6 strain = read(step_.strain_new);
     Answer answer;
-    Outcome outcome = advance(strain, 0.0, 1.0, step_.state_old, step_.state_new, answer, step_.tangent);
+    Outcome outcome =
+        advance(strain, 0.0, 1.0, step_.state_old, step_.state_new, answer, step_.tangent);
     if (outcome.status == Status::fatal) return outcome;
     const double share = substep_share(outcome, answer, strain);
     if (share > 0.0) outcome = subdivide(strain, share, answer);
@@ -59,7 +60,9 @@ class Attempt {
   }
 
  private:
-  [[nodiscard]] Output buffer(int which) const { return {step_.scratch + ((which % 2) * size_), 0, 1}; }
+  [[nodiscard]] Output buffer(int which) const {
+    return {step_.scratch + ((which % 2) * size_), 0, 1};
+  }
 
   // The part of the way to `strain` between two fractions.
   Outcome advance(const Vector6& strain, double from, double to, const Input& state_old,
@@ -109,7 +112,8 @@ class Attempt {
     for (int attempt = 0; attempt < kMaxAttempts && schedule.count < kMaxSubsteps; ++attempt) {
       const double end = std::min(reached + length, 1.0);
       Answer answer;
-      outcome = advance(strain, reached, end, source(schedule.count), buffer(schedule.count + 1), answer);
+      outcome =
+          advance(strain, reached, end, source(schedule.count), buffer(schedule.count + 1), answer);
       if (outcome.status == Status::fatal) return outcome;
       const double moved = (end - reached) * (strain - strain_old_).norm();
       const double measure = outcome.ok() ? relaxation(total.stress, answer, moved) : 1.0;
@@ -143,13 +147,15 @@ class Attempt {
     Answer answer;
     for (int k = 0; k < schedule.count; ++k) {
       const double from = k == 0 ? 0.0 : schedule.ends[k - 1];
-      const Outcome outcome = advance(strain, from, schedule.ends[k], source(k), buffer(k + 1), answer);
+      const Outcome outcome =
+          advance(strain, from, schedule.ends[k], source(k), buffer(k + 1), answer);
       if (!outcome.ok()) return outcome;
     }
     stress = answer.stress;
     if (!blended) return {};
     const Outcome single = advance(strain, 0.0, 1.0, step_.state_old, buffer(0), answer);
-    if (single.ok()) stress += (1.0 - substep_share(single, answer, strain)) * (answer.stress - stress);
+    if (single.ok())
+      stress += (1.0 - substep_share(single, answer, strain)) * (answer.stress - stress);
     return {};
   }
 
@@ -163,7 +169,8 @@ class Attempt {
       return share < 1.0 ? coarse + (share * (substepped - coarse)) : substepped;
     };
     const Output state = buffer(schedule.count);
-    for (Index k = 0; k < size_; ++k) step_.state_new(0, k) = blend(step_.state_new(0, k), state(0, k));
+    for (Index k = 0; k < size_; ++k)
+      step_.state_new(0, k) = blend(step_.state_new(0, k), state(0, k));
     answer.stress = answer.stress.binaryExpr(fine.stress, blend);
     answer.energies = answer.energies.binaryExpr(fine.energies, blend);
     return step_.tangent ? differentiate(strain, schedule, share < 1.0) : outcome;
@@ -178,7 +185,8 @@ class Attempt {
       Vector6 above;
       Vector6 below;
       Outcome outcome = replay(strain + (offset * Vector6::Unit(k)), schedule, blended, above);
-      if (outcome.ok()) outcome = replay(strain - (offset * Vector6::Unit(k)), schedule, blended, below);
+      if (outcome.ok())
+        outcome = replay(strain - (offset * Vector6::Unit(k)), schedule, blended, below);
       if (!outcome.ok()) return outcome;
       tangent.col(k) = (above - below) / (2.0 * offset);
     }
@@ -205,7 +213,8 @@ class StepControl final : public Material {
 
   [[nodiscard]] const MaterialInfo& info() const noexcept override { return info_; }
   [[nodiscard]] Outcome update(const Step& step) const noexcept override {
-    return for_each_point(step, [this](const Step& point) { return Attempt(*inner_, point).run(); });
+    return for_each_point(step,
+                          [this](const Step& point) { return Attempt(*inner_, point).run(); });
   }
 
  private:

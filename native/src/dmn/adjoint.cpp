@@ -59,7 +59,8 @@ DifferentiableTree::DifferentiableTree(Shape shape, const double* weights, const
 Condensed DifferentiableTree::condense_elastic(const Matrix6& matrix, const Matrix6& fiber) {
   const Stiffness phases[2] = {to_stiffness(matrix), to_stiffness(fiber)};
   if (!bench_) {
-    const auto any = std::make_shared<Phase<Stiffness>>(phases[0], *instructions().elastic, MaterialInfo{});
+    const auto any =
+        std::make_shared<Phase<Stiffness>>(phases[0], *instructions().elastic, MaterialInfo{});
     bench_ = std::make_unique<Bench>(Phases{any, any}, shape_);
   }
   const Workspace& work = bench_->work;
@@ -73,7 +74,7 @@ Matrix6 DifferentiableTree::stiffness(const Matrix6& matrix, const Matrix6& fibe
 }
 
 void DifferentiableTree::pull_back_stiffness(const Matrix6& matrix, const Matrix6& fiber,
-                                      const Matrix6& derivative) {
+                                             const Matrix6& derivative) {
   condense_elastic(matrix, fiber);
   const Stiffness phases[2] = {to_stiffness(matrix), to_stiffness(fiber)};
   const Workspace& work = bench_->work;
@@ -92,7 +93,7 @@ void DifferentiableTree::pull_back_stiffness(const Matrix6& matrix, const Matrix
 }
 
 void DifferentiableTree::add_gradient(double* stress, const Motion& primal, double* adjoint_stress,
-                               const Motion& adjoint) {
+                                      const Motion& adjoint) {
   const Index stride = shape_.stride();
   double* weights = &gradient_[4 * stride];
   for (Index row = 0; row < 6 * stride; row += stride) {
@@ -143,7 +144,7 @@ Response DifferentiableTree::follow(const Phases& phases, const Load& load) {
 // From the adjoint strains in `work.change` and the derivatives with respect to the new states, per
 // unit weight, to the adjoint stresses in `work.linear` and those with respect to the old states.
 Outcome DifferentiableTree::pull_back_leaves(const Problem& problem, double* state_new,
-                                      double* state_old) {
+                                             double* state_old) {
   const Workspace& work = bench_->work;
   for (const LeafRun& run : bench_->equilibrium.runs()) {
     const Outcome outcome = run.material->pull_back(
@@ -156,7 +157,7 @@ Outcome DifferentiableTree::pull_back_leaves(const Problem& problem, double* sta
 }
 
 Outcome DifferentiableTree::pull_back_response(const std::vector<Vector6>& strain,
-                                        const std::vector<Vector6>& stress) {
+                                               const std::vector<Vector6>& stress) {
   if (strains_.empty() || strain.size() != strains_.size()) {
     return Outcome::fatal("the derivatives do not belong to the last response");
   }

@@ -1,4 +1,5 @@
-// A network's answers together with their exact derivatives with respect to its weights and normals.
+// A network's answers together with their exact derivatives with respect to its weights and
+// normals.
 #pragma once
 
 #include <memory>
@@ -30,7 +31,8 @@ class DifferentiableTree {
   // Takes one implicit step for each row of the load, and keeps the states.
   Response follow(const Phases& phases, const Load& load);
   // Adds to the gradient, given a loss's derivatives with respect to the last response.
-  Outcome pull_back_response(const std::vector<Vector6>& strain, const std::vector<Vector6>& stress);
+  Outcome pull_back_response(const std::vector<Vector6>& strain,
+                             const std::vector<Vector6>& stress);
 
   [[nodiscard]] GeometryGradient gradient() const;
 
@@ -47,7 +49,8 @@ class DifferentiableTree {
   [[nodiscard]] Problem problem_at(std::size_t row);
   Condensed condense_elastic(const Matrix6& matrix, const Matrix6& fiber);
   Outcome pull_back_leaves(const Problem& problem, double* state_new, double* state_old);
-  void add_gradient(double* stress, const Motion& primal, double* adjoint_stress, const Motion& adjoint);
+  void add_gradient(double* stress, const Motion& primal, double* adjoint_stress,
+                    const Motion& adjoint);
 
   Shape shape_;
   std::vector<double> rows_;

@@ -78,7 +78,8 @@ class AssembledSolver : public LinearSolver {
       root.decrement = std::numeric_limits<double>::infinity();
       return root;
     }
-    const Eigen::Matrix<double, kColumns, kColumns> relief = coupling.transpose().lazyProduct(solution);
+    const Eigen::Matrix<double, kColumns, kColumns> relief =
+        coupling.transpose().lazyProduct(solution);
     root.tangent -= relief.topLeftCorner<6, 6>();
     root.stress -= relief.topRightCorner<6, 1>();
     root.decrement = relief(6, 6);

@@ -44,7 +44,9 @@ Workspace Equilibrium::workspace(double* scratch) const {
   void* aligned = scratch;
   std::size_t space = 128;
   auto* next = static_cast<double*>(std::align(64, 8, aligned, space));
-  const auto take = [&](Index rows) { return std::exchange(next, next + (rows * shape_.stride())); };
+  const auto take = [&](Index rows) {
+    return std::exchange(next, next + (rows * shape_.stride()));
+  };
   return {{take(36), take(6), take(18), take(3)},
           {take(6), take(3)},
           {take(6), take(3)},
@@ -140,7 +142,8 @@ Outcome Equilibrium::solve(Problem& problem, const Workspace& work, Condensed& r
       const Index nodes = shape_.leaves - 1;
       for (Index k = 0; k < 3; ++k) {
         const double* row = work.motion.jump + (k * shape_.stride()) + 1;
-        for (Index node = 0; node < nodes; ++node) problem.state_new(0, (k * nodes) + node) = row[node];
+        for (Index node = 0; node < nodes; ++node)
+          problem.state_new(0, (k * nodes) + node) = row[node];
       }
       return {};
     }

@@ -71,10 +71,12 @@ void FamilyGeometry::fill_subtree(double* values, double volume_fraction, double
   for (const Index phase : {0, 1}) {
     const Eigen::Map<Eigen::ArrayXd> logits(values + (3 * (subtree_.leaves - 1)) + (phase * half),
                                             half);
-    Eigen::Map<Eigen::ArrayXd> weights(rows + (4 * stride) + subtree_.leaves + (phase * half), half);
+    Eigen::Map<Eigen::ArrayXd> weights(rows + (4 * stride) + subtree_.leaves + (phase * half),
+                                       half);
     weights = (logits - logits.maxCoeff()).exp();
     const double share = phase == 0 ? 1.0 - volume_fraction : volume_fraction;
-    weights = share * ((floor / static_cast<double>(half)) + (weights * ((1.0 - floor) / weights.sum())));
+    weights =
+        share * ((floor / static_cast<double>(half)) + (weights * ((1.0 - floor) / weights.sum())));
   }
   complete_geometry(subtree_, rows);
 }

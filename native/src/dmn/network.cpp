@@ -40,7 +40,8 @@ Outcome Network::place(const Input& features, double* scratch, Placement& placem
     if (read(features) != Vector6::Zero()) {
       point.axes = principal_axes(features);
       if (!point.axes) {
-        return Outcome::fatal("an orientation tensor needs a trace of one and no negative eigenvalue");
+        return Outcome::fatal(
+            "an orientation tensor needs a trace of one and no negative eigenvalue");
       }
     }
     const double fraction = features(0, kVolumeFractionFeature);
@@ -72,7 +73,8 @@ Outcome Network::update_point(const Step& step) const {
   }
 
   write(step.stress, (rotation * root.stress).eval());
-  if (rotated) root.tangent = rotation.lazyProduct(root.tangent).eval().lazyProduct(rotation.transpose());
+  if (rotated)
+    root.tangent = rotation.lazyProduct(root.tangent).eval().lazyProduct(rotation.transpose());
   write(step.tangent, root.tangent);
   for (Index k = 0; step.energies && k < kEnergyCount; ++k) {
     step.energies(0, k) =
@@ -106,7 +108,8 @@ void Network::write_matrix_means(const Problem& problem, const Workspace& work,
     for (const int k : {kPlasticStrain, kCreepStrain}) {
       const Index source = reported_states_[k - kPlasticStrain];
       if (source < 0) continue;
-      const StridedRow values(&states(0, source), run.count, Eigen::InnerStride<>(states.point_stride));
+      const StridedRow values(&states(0, source), run.count,
+                              Eigen::InnerStride<>(states.point_stride));
       sums[k] += (weights * values).sum();
     }
     volume += weights.sum();

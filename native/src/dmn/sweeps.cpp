@@ -105,7 +105,8 @@ DMNKIT_INLINE Factors<T> acoustic_factors(const JumpMatrix<T>& matrix, const T (
   T columns[3][3];
   DMNKIT_UNROLL for (int k = 0; k < 3; ++k) matrix.traction(mixed[k], columns[k]);
   const T trace = columns[0][0] + columns[1][1] + columns[2][2];
-  const T shift = dot3(matrix.normal, matrix.normal) > 0.5 ? kAcousticRegularization * trace : 1.0 - T{};
+  const T shift =
+      dot3(matrix.normal, matrix.normal) > 0.5 ? kAcousticRegularization * trace : 1.0 - T{};
   Factors<T> acoustic;
   DMNKIT_UNROLL for (int i = 0; i < 3; ++i) {
     DMNKIT_UNROLL for (int j = 0; j < 3; ++j) {
@@ -298,7 +299,7 @@ void add_work_gradient(const Geometry& geometry, double* stress, const double* j
 
 }  // namespace
 
-const Sweeps kSweeps{condense<true>, condense<false>, descend, spread,           advance,
-                     mean_product,   mean,            combine, add_work_gradient};
+const Sweeps kSweeps{condense<true>, condense<false>,  descend, spread, advance, mean_product, mean,
+                     combine,        add_work_gradient};
 
 }  // namespace dmnkit::DMNKIT_ISA

@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kRootThreeHalves = 1.2247448713915890;
 constexpr int kMaxIterations = 200;
-// Packs iterate side by side, so that the processor overlaps their long chains of latencies.
+// This many packs iterate side by side.
 constexpr Index kGroupSize = 16;
 
 template <bool Plastic, bool Creeping, bool Contiguous>
@@ -64,14 +64,25 @@ class Batch {
   }
 
   [[nodiscard]] bool converge(Point* points, Index packs) const {
-    unsigned active = (1U << packs) - 1U;
-    for (int iteration = 0; iteration < kMaxIterations && active != 0; ++iteration) {
-      for (Index pack = 0; pack < packs; ++pack) {
-        const unsigned bit = 1U << pack;
-        if ((active & bit) != 0 && !points[pack].radial.iterate(constants_)) active &= ~bit;
+    const ReturnConstants law = constants_;
+    RadialReturn<Plastic, Creeping>* active[kGroupSize];
+    for (Index pack = 0; pack < packs; ++pack) active[pack] = &points[pack].radial;
+    for (int iteration = 0; iteration < kMaxIterations && packs > 0; ++iteration) {
+      for (Index k = 0; k < packs; ++k) active[k]->evaluate_hardening(law);
+      if constexpr (Creeping) {
+        for (Index k = 0; k < packs; ++k) active[k]->evaluate_exponent(law.creep);
+        for (Index k = 0; k < packs; ++k) active[k]->evaluate_rate(law.creep);
+        for (Index k = 0; k < packs; ++k) active[k]->evaluate_primary(law);
+        for (Index k = 0; k < packs; ++k) active[k]->evaluate_increment(law);
       }
+      Index kept = 0;
+      for (Index k = 0; k < packs; ++k) {
+        active[kept] = active[k];
+        kept += active[k]->take_step(law) ? 1 : 0;
+      }
+      packs = kept;
     }
-    return active == 0;
+    return packs == 0;
   }
 
   // Returns a magnitude that is finite if every input is.
@@ -117,7 +128,8 @@ class Batch {
     }
     if (step_.tangent) {
       const Pack inverse_norm = two_shear_ * kRootThreeHalves * inverse_trial;
-      const Pack along = two_shear_ * (radial.stress_per_trial - kept) * inverse_norm * inverse_norm;
+      const Pack along =
+          two_shear_ * (radial.stress_per_trial - kept) * inverse_norm * inverse_norm;
       write_tangent(lanes, point.deviator, secant, along);
     }
   }
@@ -161,7 +173,8 @@ class Batch {
     }
     const Pack trial = pull_back_scalars(lanes, point, pullback, kRootThreeHalves * flow_along);
     const Pack lost = 1.0 - (radial.stress / radial.trial_stress);
-    const Pack along = ((two_shear_ * kRootThreeHalves * trial) - (lost * flow_along)) * inverse_norm;
+    const Pack along =
+        ((two_shear_ * kRootThreeHalves * trial) - (lost * flow_along)) * inverse_norm;
     const Pack spherical = elastic_mean * ((3.0 * bulk_ / two_shear_) - 1.0);
     for (int i = 0; i < 6; ++i) {
       const Pack deviator = (lost * flow[i]) + (along * point.deviator[i]);

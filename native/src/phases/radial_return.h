@@ -25,9 +25,9 @@ struct RadialReturn {
   // Given.
   Pack trial_stress;
   Pack yield_old;
-  Pack unsaturated;      // what is left of y_inf - y0
+  Pack unsaturated;  // what is left of y_inf - y0
   Pack plastic_per_x;
-  Pack primary;          // C exp(-c_old / k)
+  Pack primary;  // C exp(-c_old / k)
   Pack rate_old;
   // The iteration.
   Pack x;
@@ -59,93 +59,116 @@ struct RadialReturn {
     }
     if constexpr (Creeping) {
       const Creep& creep = law.creep;
-      primary = creep.primary_factor * exp(max(creep_old * (-1.0 / creep.primary_strain), splat(-200)));
+      primary =
+          creep.primary_factor * exp(max(creep_old * (-1.0 / creep.primary_strain), splat(-200)));
       const Pack floored = max(stress_old, splat(kTinyStress));
       rate_old = Pack{};
       if (creep.second_order) {
-        rate_old = power_rate(creep, floored) + (creep.linear_coefficient * floored);
+        rate_old = exp(log_power_rate(creep, floored)) + (creep.linear_coefficient * floored);
       }
       x = stress_old > 0.01 * trial ? min(stress_old, trial) : trial;
     }
   }
 
-  // One safeguarded Newton step. Returns whether any lane must go on; a converged lane stays put,
-  // so its result does not depend on its neighbors.
-  DMNKIT_INLINE bool iterate(const ReturnConstants& law) {
-    Pack stress_per_x = splat(1.0);
-    Pack plastic_slope{};
+  // An iteration is these stages in turn. A caller runs each stage over many packs, which lets the
+  // processor overlap their long chains of latencies.
+  DMNKIT_INLINE void evaluate_hardening(const ReturnConstants& law) {
+    stress_per_x_ = splat(1.0);
+    plastic_slope_ = Pack{};
     stress = x;
     plastic_increment = Pack{};
     if constexpr (Plastic) {
       const Hardening& hardening = law.hardening;
       const Mask yielding = x > yield_old;
-      plastic_slope = yielding ? plastic_per_x : Pack{};
-      plastic_increment = (x - yield_old) * plastic_slope;
+      hardening_slope = Pack{};
+      if (!any(yielding)) return;
+      plastic_slope_ = yielding ? plastic_per_x : Pack{};
+      plastic_increment = (x - yield_old) * plastic_slope_;
       const Pack saturated = -unsaturated * expm1(-hardening.saturation_rate * plastic_increment);
       hardening_slope = hardening.modulus + (hardening.saturation_rate * (unsaturated - saturated));
       stress = yielding ? yield_old + (hardening.modulus * plastic_increment) + saturated : x;
-      stress_per_x = yielding ? hardening_slope * plastic_per_x : stress_per_x;
+      stress_per_x_ = yielding ? hardening_slope * plastic_per_x : stress_per_x_;
     }
-    creep_increment = Pack{};
-    creep_slope = Pack{};
-    if constexpr (Creeping) evaluate_creep(law);
+  }
 
+  DMNKIT_INLINE void evaluate_exponent(const Creep& creep) {
+    rate_ = log_power_rate(creep, stress);
+  }
+
+  DMNKIT_INLINE void evaluate_rate(const Creep& creep) {
+    const Pack power = exp(rate_);
+    rate_ = power + (creep.linear_coefficient * stress);
+    creep_slope =
+        (creep.exponent * power / (stress + kTinyStress * kTinyStress)) + creep.linear_coefficient;
+    if (creep.second_order) average_falling_rate(rate_, creep_slope);
+  }
+
+  // The closed form at constant stress: dc = k [z + log1p(-primary expm1(-z))].
+  DMNKIT_INLINE void evaluate_primary(const ReturnConstants& law) {
+    spent_ = Plastic ? -primary * expm1(-law.scaled_time * rate_) : Pack{};
+  }
+
+  DMNKIT_INLINE void evaluate_increment(const ReturnConstants& law) {
+    const double scale = law.creep.primary_strain;
+    creep_increment = (scale * law.scaled_time) * rate_;
+    creep_memory = splat(1.0);
+    if constexpr (Plastic) {
+      creep_increment += scale * log1p(spent_);
+      creep_memory = 1.0 / (1.0 + spent_);
+    }
+    creep_slope *= (scale * law.scaled_time) * (1.0 + primary) * creep_memory;
+  }
+
+  // One safeguarded Newton step. Returns whether any lane must go on; a converged lane stays put,
+  // so its result does not depend on its neighbors.
+  DMNKIT_INLINE bool take_step(const ReturnConstants& law) {
+    if constexpr (!Creeping) creep_increment = creep_slope = Pack{};
     const Pack room = trial_stress - stress - (law.three_shear * plastic_increment);
-    const Pack room_slope = stress_per_x + (law.three_shear * plastic_slope);
+    const Pack room_slope = stress_per_x_ + (law.three_shear * plastic_slope_);
     const Pack relaxed = law.three_shear * creep_increment;
-    const Pack relaxed_slope = law.three_shear * creep_slope * stress_per_x;
+    const Pack relaxed_slope = law.three_shear * creep_slope * stress_per_x_;
     const Pack inverse_slope = 1.0 / (room_slope + relaxed_slope);
     Pack step = (room - relaxed) * inverse_slope;
 
     // The last step is taken along the tangent, which leaves an error of its square.
-    const Pack tolerance = kTolerance * x;
-    const Mask active = abs(step) > tolerance;
+    const Mask active = abs(step) > kTolerance * x;
     if (!any(active)) {
-      stress += stress_per_x * step;
-      plastic_increment = max(plastic_increment + (plastic_slope * step), Pack{});
-      creep_increment += creep_slope * stress_per_x * step;
-      stress_per_trial = stress_per_x * inverse_slope;
+      stress += stress_per_x_ * step;
+      plastic_increment = max(plastic_increment + (plastic_slope_ * step), Pack{});
+      creep_increment += creep_slope * stress_per_x_ * step;
+      stress_per_trial = stress_per_x_ * inverse_slope;
       return false;
     }
     lower = step > 0.0 ? x : lower;
     upper = step > 0.0 ? upper : x;
     if constexpr (Creeping) {
-      step -= power_law_correction(step, room, room_slope, relaxed, relaxed_slope, inverse_slope);
+      const Mask far = abs(step) > kNear * x;
+      if (any(far)) {
+        const Pack bend =
+            power_law_correction(step, room, room_slope, relaxed, relaxed_slope, inverse_slope);
+        step -= far ? bend : Pack{};
+      }
     }
     const Pack next = x + step;
-    const Pack inside = next > lower ? (next <= upper ? next : 0.5 * (x + upper)) : 0.5 * (lower + x);
+    const Pack inside =
+        next > lower ? (next <= upper ? next : 0.5 * (x + upper)) : 0.5 * (lower + x);
     x = active ? inside : x;
     return true;
   }
 
  private:
-  static constexpr double kTolerance = Creeping ? 1e-7 : 3e-7;
+  static constexpr double kTolerance = Creeping ? 1e-7 : 5e-7;
+  static constexpr double kNear = 1e-4;
 
-  // Held between exp(-200) and exp(200), so that no product with it overflows or goes subnormal.
-  static DMNKIT_INLINE Pack power_rate(const Creep& creep, Pack floored_stress) {
-    const Pack logarithm = creep.exponent * log((creep.coefficient * floored_stress) + 1e-100);
-    return exp(min(max(logarithm, splat(-200.0)), splat(200.0)));
-  }
+  Pack stress_per_x_;
+  Pack plastic_slope_;
+  Pack rate_;
+  Pack spent_;
 
-  DMNKIT_INLINE void evaluate_creep(const ReturnConstants& law) {
-    const Creep& creep = law.creep;
-    const Pack floored = max(stress, splat(kTinyStress));
-    const Pack power = power_rate(creep, floored);
-    Pack rate = power + (creep.linear_coefficient * floored);
-    Pack rate_slope = (creep.exponent * power / floored) + creep.linear_coefficient;
-    if (creep.second_order) average_falling_rate(rate, rate_slope);
-
-    // The closed form at constant stress: dc = k [z + log1p(-primary expm1(-z))].
-    const Pack scaled = rate * law.scaled_time;
-    creep_memory = splat(1.0);
-    creep_increment = creep.primary_strain * scaled;
-    if constexpr (Plastic) {
-      const Pack spent = -primary * expm1(-scaled);
-      creep_increment += creep.primary_strain * log1p(spent);
-      creep_memory = 1.0 / (1.0 + spent);
-    }
-    creep_slope =
-        (creep.primary_strain * law.scaled_time) * rate_slope * (1.0 + primary) * creep_memory;
+  // Held within 200, so that no product with the rate overflows or goes subnormal.
+  static DMNKIT_INLINE Pack log_power_rate(const Creep& creep, Pack stress) {
+    const Pack logarithm = creep.exponent * log((creep.coefficient * stress) + 1e-100);
+    return min(max(logarithm, splat(-200.0)), splat(200.0));
   }
 
   // The end-of-step rate is too low while the rate falls, as it does in creep, relaxation and
