@@ -22,9 +22,15 @@ if TYPE_CHECKING:
     from dmnkit.workflows.export import export as export
     from dmnkit.workflows.export_part import Region as Region
     from dmnkit.workflows.export_part import export_part as export_part
+    from dmnkit.workflows.homogenize import Umat as Umat
+    from dmnkit.workflows.homogenize import homogenize as homogenize
     from dmnkit.workflows.info import info as info
     from dmnkit.workflows.recipe import Recipe as Recipe
     from dmnkit.workflows.simulate import simulate as simulate
+    from dmnkit.workflows.surrogate_data import surrogate_data as surrogate_data
+    from dmnkit.workflows.surrogate_evaluate import surrogate_evaluate as surrogate_evaluate
+    from dmnkit.workflows.surrogate_train import surrogate_train as surrogate_train
+    from dmnkit.workflows.surrogate_train import surrogate_tune as surrogate_tune
     from dmnkit.workflows.train import train as train
     from dmnkit.workflows.train_family import train_all_orientations as train_all_orientations
 
@@ -47,8 +53,14 @@ _MODULES = {
     "export_part": "workflows.export_part",
     "Region": "workflows.export_part",
     "FieldSource": "fields",
+    "homogenize": "workflows.homogenize",
+    "Umat": "workflows.homogenize",
     "info": "workflows.info",
     "simulate": "workflows.simulate",
+    "surrogate_data": "workflows.surrogate_data",
+    "surrogate_evaluate": "workflows.surrogate_evaluate",
+    "surrogate_train": "workflows.surrogate_train",
+    "surrogate_tune": "workflows.surrogate_train",
 }
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dmnkit.cli import calibrate, export, info, simulate
+from dmnkit.cli import calibrate, export, homogenize, info, simulate, surrogate, train
 from dmnkit.errors import DmnkitError
 from dmnkit.files import printable
 
@@ -17,9 +17,13 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+app.command()(train.build)
+app.command()(train.train)
 app.command()(simulate.simulate)
+app.command()(homogenize.homogenize)
 app.command()(export.export)
 app.command()(calibrate.calibrate)
+app.add_typer(surrogate.app, name="surrogate")
 app.command()(info.info)
 
 

@@ -1,0 +1,131 @@
+"""`dmnkit train` and `dmnkit build`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dmnkit.errors import InputError
+
+if TYPE_CHECKING:
+    from dmnkit.model_file import ModelFile
+
+Material = Annotated[Path, typer.Argument(metavar="MATERIAL.toml", help="The material file.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The .dmn file to write.")]
+
+
+class Strategy(StrEnum):
+    default = "default"
+    early_stopping = "early-stopping"
+    elastic = "elastic"
+
+
+class Orientations(StrEnum):
+    one = "one"
+    all = "all"
+
+
+def parse_range(option: str, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        lowest, highest = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"{option}: {text!r} is not a range; write it as LOW,HIGH") from None
+    return lowest, highest
+
+
+def _range_option(subject: str) -> Any:  # noqa: ANN401
+    return typer.Option(metavar="LOW,HIGH", help=f"{subject}, with --orientations all.")
+
+
+def _announce(model: "ModelFile", output: Path) -> None:
+    for label, error in model.errors.items():
+        typer.echo(f"{100 * error:6.2f} %  {label}")
+    typer.echo(f"Wrote {output}")
+
+
+def build(
+    material: Material,
+    output: Output,
+    network: Annotated[
+        Path | None, typer.Option(help="A model from `train --orientations all` to use instead.")
+    ] = None,
+) -> None:
+    """Make a model for any fiber orientation at once, from the network that ships with dmnkit."""
+    from dmnkit.workflows.build import build as run
+
+    run(material, output, network=network)
+    typer.echo(f"Wrote {output}")
+
+
+def train(
+    material: Material,
+    output: Output,
+    cell: Annotated[
+        Path | None, typer.Option(help="A .npy array of phase ids, in place of [microstructure].")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Picks the network's starting point.")] = 0,
+    cell_seed: Annotated[int, typer.Option(help="Picks the generated cell.")] = 0,
+    quick: Annotated[bool, typer.Option("--quick", help="Use reduced cells.")] = False,
+    strategy: Annotated[
+        Strategy, typer.Option(help="Descent on inelastic curves, or one of the paper's two.")
+    ] = Strategy.default,
+    orientations: Annotated[
+        Orientations, typer.Option(help="The material's own tensor, or every one.")
+    ] = Orientations.one,
+    volume_fractions: Annotated[str | None, _range_option("Fiber volume fractions")] = None,
+    aspect_ratios: Annotated[str | None, _range_option("Aspect ratios")] = None,
+    contrasts: Annotated[str | None, _range_option("Fiber over matrix modulus")] = None,
+    cells: Annotated[int | None, typer.Option(help="Training cells, for all orientations.")] = None,
+    depth: Annotated[int | None, typer.Option(help="7, or 8 for all orientations.")] = None,
+    samples: Annotated[int | None, typer.Option(help="Stiffness samples.")] = None,
+    curves: Annotated[int | None, typer.Option(help="Inelastic training curves.")] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option("--steps", "--epochs", help="Descent steps, or epochs."),
+    ] = None,
+    attempts: Annotated[int, typer.Option(help="The most starting points to try.")] = 3,
+    error_limit: Annotated[
+        float, typer.Option(help="The worst relative test error with which a model is written.")
+    ] = 0.05,
+    data: Annotated[
+        Path | None, typer.Option(help="The file of full-field results; by default in the cache.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Solves at once; one a core.")] = None,
+) -> None:
+    """Solve full-field data, train a network on it, test it, and write an HTML report."""
+    from dmnkit.workflows.campaign import Campaign
+    from dmnkit.workflows.delivery import report_path
+    from dmnkit.workflows.recipe import Recipe
+
+    common: dict[str, Any] = {
+        "seed": seed,
+        "quick": quick,
+        "recipe": Recipe(strategy.value, depth, samples, curves, cells, steps, attempts),
+        "error_limit": error_limit,
+        "campaign": Campaign(data, workers),
+    }
+    if orientations is Orientations.all:
+        from dmnkit.workflows.train_family import train_all_orientations
+
+        if cell is not None or cell_seed != 0:
+            raise InputError("--orientations all makes its own cells; leave out --cell(-seed)")
+        model = train_all_orientations(
+            material,
+            output,
+            volume_fractions=parse_range("--volume-fractions", volume_fractions),
+            aspect_ratios=parse_range("--aspect-ratios", aspect_ratios),
+            contrasts=parse_range("--contrasts", contrasts),
+            **common,
+        )
+    else:
+        from dmnkit.workflows.train import train as run
+
+        if volume_fractions or aspect_ratios or contrasts:
+            raise InputError("ranges need --orientations all; add it, or leave them out")
+        model = run(material, output, cell=cell, cell_seed=cell_seed, **common)
+    _announce(model, output)
+    if model.errors:
+        typer.echo(f"Wrote {report_path(output)}")

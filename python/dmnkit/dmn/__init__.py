@@ -1,0 +1,1 @@
+"""Training of deep material networks. Only `fit`, `paper` and `family_fit` import torch."""

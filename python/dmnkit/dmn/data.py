@@ -1,0 +1,113 @@
+"""Full-field results as the trainers see them, and a network's errors against them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from dmnkit._kernel import CutbackError, Material
+from dmnkit._training import DifferentiableTree
+from dmnkit.loading import Load, Response
+from dmnkit.materials import phase_material
+from dmnkit.tensors import Array, mandel_rotation
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A network of two phases: the first half of the leaves is matrix."""
+
+    weights: Array  # (leaves,)
+    normals: Array  # (leaves - 1, 3)
+
+    def solver(self) -> DifferentiableTree:
+        return DifferentiableTree(self.weights, self.normals)
+
+    def network(self) -> dict[str, Any]:
+        """The `network` entry of a model file."""
+        half = len(self.weights) // 2
+        return {
+            "leaf_phases": [0] * half + [1] * half,
+            "weights": np.round(self.weights / self.weights.sum(), 13).tolist(),
+            "normals": np.round(self.normals, 10).tolist(),
+        }
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Effective stiffnesses (samples, 6, 6) for pairs of phase stiffnesses (samples, 2, 6, 6)."""
+
+    phases: Array
+    effective: Array
+
+    def __len__(self) -> int:
+        return len(self.effective)
+
+    def __getitem__(self, chosen: slice | Sequence[int] | np.ndarray[Any, Any]) -> "Samples":
+        return Samples(self.phases[chosen], self.effective[chosen])
+
+    def errors(self, tree: Tree) -> Array:
+        """The relative l1 error (samples,) in Mandel notation, which is the paper's measure."""
+        deviation = tree.solver().stiffness(self.phases) - self.effective
+        return np.asarray(np.abs(deviation).sum((1, 2)) / np.abs(self.effective).sum((1, 2)))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The full-field response to a load, in one implicit step a row."""
+
+    phases: Sequence[Mapping[str, Any]]
+    load: Load
+    reference: Response
+    label: str = field(default="", compare=False)
+
+    @cached_property
+    def laws(self) -> list[Material]:
+        return [phase_material(table, substepping=False) for table in self.phases]
+
+    @cached_property
+    def _rotation(self) -> Array:
+        return mandel_rotation(self.load.rotation)
+
+    @cached_property
+    def peaks(self) -> tuple[float, float]:
+        """The largest norms of the strain and of the stress."""
+        fields = (self.reference.strain, self.reference.stress)
+        strain, stress = (float(np.linalg.norm(values, axis=1).max()) for values in fields)
+        return strain, stress
+
+    @cached_property
+    def under_stress_control(self) -> Self:
+        """The same solution with its stresses prescribed, which is how creep is judged."""
+        load = replace(self.load, targets=self.reference.stress, stress_controlled=np.ones(6, bool))
+        return replace(self, load=load)
+
+    def follow(self, solver: DifferentiableTree) -> Response:
+        """The network's response in the same steps. Raises CutbackError past its limit load."""
+        load = self.load
+        flags = load.stress_controlled.tolist()
+        strain, stress = solver.follow(self.laws, load.times, load.targets, flags, self._rotation)
+        return Response(load.times, strain, stress)
+
+    def deviation(self, response: Response) -> float:
+        """The largest deviation over time, relative to the reference's largest value."""
+        strain = np.linalg.norm(response.strain - self.reference.strain, axis=1).max()
+        stress = np.linalg.norm(response.stress - self.reference.stress, axis=1).max()
+        return float(max(strain / self.peaks[0], stress / self.peaks[1]))
+
+    def error(self, tree: Tree) -> float:
+        """The network's deviation, or one if it cannot carry the load."""
+        try:
+            return self.deviation(self.follow(tree.solver()))
+        except CutbackError:
+            return 1.0
+
+
+@dataclass(frozen=True)
+class CellData:
+    """The full-field results of one cell, in its principal axes."""
+
+    point: Array  # (5,), as in `family.Ranges`
+    samples: Samples
+    curves: Sequence[Curve]

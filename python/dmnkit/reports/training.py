@@ -1,0 +1,153 @@
+"""The report of a training run: what the network was trained on, and how well it tests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dmnkit.dmn.data import Curve
+from dmnkit.errors import ConvergenceError
+from dmnkit.loading import Load, Response
+from dmnkit.microstructure import Cell
+from dmnkit.reports.cell_figure import cell_figure
+from dmnkit.reports.page import Section, render_page
+from dmnkit.tensors import MANDEL, Array, directional_modulus
+
+_LEGEND = "Lines are the network, and dots the full field."
+_MOST_CURVES_DRAWN = 6
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A test curve and the network's response, which is None if it cannot carry the load."""
+
+    curve: Curve
+    response: Response | None
+
+    @classmethod
+    def of(cls, curve: Curve, respond: Callable[[Load], Response]) -> Self:
+        try:
+            return cls(curve, respond(curve.load))
+        except ConvergenceError:
+            return cls(curve, None)
+
+    @property
+    def error(self) -> float:
+        return 1.0 if self.response is None else self.curve.deviation(self.response)
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    cell: Cell
+    losses: Sequence[float]
+    validation_scores: Sequence[float]  # of each attempt
+    stiffness_errors: Array  # on the held-out samples
+    stiffness: Array  # (6, 6), for the real phases on `cell`
+    reference_stiffness: Array
+    tests: Sequence[Comparison]
+
+    @property
+    def worst_test_error(self) -> float:
+        return max(test.error for test in self.tests)
+
+    def errors(self) -> dict[str, float]:
+        """The figures that go into the model file."""
+        groups: dict[str, list[float]] = {}
+        for test in self.tests:
+            groups.setdefault(test.curve.label, []).append(test.error)
+        errors = {"validation: stiffness, mean": float(self.stiffness_errors.mean())}
+        for label, values in groups.items():
+            if len(values) == 1:
+                errors[f"test: {label}"] = values[0]
+            else:
+                errors[f"test: {label}, mean of {len(values)} cells"] = float(np.mean(values))
+                errors[f"test: {label}, worst"] = max(values)
+        errors["test: worst"] = self.worst_test_error
+        return {label: round(error, 5) for label, error in errors.items()}
+
+
+def _history_figure(record: TrainingRecord) -> Figure:
+    figure = Figure(figsize=(9.0, 3.2), layout="constrained")
+    history, histogram = figure.subplots(1, 2)
+    groups = np.array_split(np.asarray(record.losses), min(200, len(record.losses)))
+    history.semilogy(np.cumsum([len(g) for g in groups]), [g.mean() for g in groups])
+    history.set(xlabel="step or epoch", ylabel="training loss")
+    histogram.hist(100.0 * record.stiffness_errors, bins=12)
+    histogram.set(xlabel="validation stiffness error, %", ylabel="samples")
+    return figure
+
+
+def _modulus_figure(record: TrainingRecord) -> Figure:
+    figure = Figure(figsize=(9.0, 3.2), layout="constrained")
+    angles = np.radians(np.arange(0.0, 361.0, 2.0))
+    panels = figure.subplots(1, 3, subplot_kw={"projection": "polar"})
+    for axes, (first, second) in zip(panels, ((0, 1), (0, 2), (1, 2)), strict=True):
+        directions = np.zeros((len(angles), 3))
+        directions[:, first], directions[:, second] = np.cos(angles), np.sin(angles)
+        axes.plot(angles, directional_modulus(record.stiffness, directions) / 1e3)
+        reference = directional_modulus(record.reference_stiffness, directions) / 1e3
+        axes.plot(angles[::5], reference[::5], "k.", markersize=4)
+        axes.set_title(f"plane {first + 1}-{second + 1}, GPa", fontsize=10)
+        axes.tick_params(labelsize=8)
+        axes.set_ylim(bottom=0.0)
+    return figure
+
+
+def _curves_figure(tests: Sequence[Comparison], creep: bool) -> Figure:
+    figure = Figure(figsize=(9.0, 4.0), layout="constrained")
+    axes = figure.subplots()
+    for index, test in enumerate(tests[:_MOST_CURVES_DRAWN]):
+        load = test.curve.load
+        component = int(np.abs(load.targets).max(axis=0).argmax())
+        label = test.curve.label + f", {load.targets[-1, 0]:g} MPa" * creep
+        for response, style, name in ((test.response, "-", label), (test.curve.reference, "o", "")):
+            if response is not None:
+                strain = 100.0 * MANDEL[component] * response.strain[:, component]
+                stress = response.stress[:, component] / MANDEL[component]
+                points = (load.times[2:], strain[2:]) if creep else (strain, stress)
+                axes.plot(*points, style, color=f"C{index}", label=name, markersize=4)
+    if creep:
+        axes.set(xscale="log", xlabel="time, s", ylabel="strain, %")
+    else:
+        axes.set(xlabel="strain, %", ylabel="stress, MPa")
+    axes.legend()
+    return figure
+
+
+def training_report(name: str, record: TrainingRecord, verdict: str, settings: str) -> str:
+    """The HTML page."""
+    attempts = ", ".join(f"{100.0 * score:.2f} %" for score in record.validation_scores)
+    sections = [
+        Section(
+            "Errors",
+            [
+                verdict,
+                "A test error is the largest deviation from the full field over time, divided by "
+                "the full field's largest value. The test cases took no part in training or "
+                "selection.",
+            ],
+            ("Case", "Error"),
+            [(label, f"{100.0 * error:.2f} %") for label, error in record.errors().items()],
+        )
+    ]
+    for heading, creep in (("Creep", True), ("Stress against strain", False)):
+        tests = [t for t in record.tests if t.curve.load.stress_controlled.all() == creep]
+        if tests:
+            sections.append(Section(heading, [_LEGEND], figures=[_curves_figure(tests, creep)]))
+    shape = " x ".join(map(str, record.cell.shape))
+    sections += [
+        Section("Young's modulus", [_LEGEND], figures=[_modulus_figure(record)]),
+        Section(
+            "Training",
+            [settings, f"Validation error of each attempt: {attempts}."],
+            figures=[_history_figure(record)],
+        ),
+        Section(
+            "Cell",
+            [f"{shape} voxels: {record.cell.description}."],
+            figures=[cell_figure(record.cell)],
+        ),
+    ]
+    return render_page(f"Training of {name}", sections)

@@ -1,0 +1,99 @@
+"""A model at once, from a network that is already trained for every orientation."""
+
+from functools import cache
+from pathlib import Path
+
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike, refuse_overwriting
+from dmnkit.laws import Isotropic
+from dmnkit.materials import MaterialSpec, Microstructure, read_material
+from dmnkit.model_file import ModelFile, read_model, write_model
+from dmnkit.workflows.models import assemble_model, single_phase_network
+
+SHIPPED_NETWORK = Path(__file__).parents[1] / "dmn" / "glass_fiber.dmn"
+_RANGE_NAMES = ("volume_fraction", "aspect_ratio", "contrast")
+_TRAIN = "`dmnkit train MATERIAL.toml -o MODEL.dmn`"
+
+
+@cache
+def shipped_network() -> ModelFile:
+    return read_model(SHIPPED_NETWORK)
+
+
+def family_point(spec: MaterialSpec) -> dict[str, float]:
+    """The material's values of what an all-orientation network has ranges for."""
+    table = _microstructure(spec)
+    if not (isinstance(spec.matrix, Isotropic) and isinstance(spec.fiber, Isotropic)):
+        raise InputError(
+            f"a network for all orientations needs isotropic phases; use {_TRAIN} for this one"
+        )
+    contrast = spec.fiber.young_modulus / spec.matrix.young_modulus
+    values = (table.volume_fraction, table.aspect_ratio, contrast)
+    return dict(zip(_RANGE_NAMES, values, strict=True))
+
+
+def _microstructure(spec: MaterialSpec) -> Microstructure:
+    if spec.microstructure is None:
+        raise InputError("the [microstructure] table is missing; add it")
+    return spec.microstructure
+
+
+def build_model(spec: MaterialSpec, network: ModelFile | None = None) -> ModelFile:
+    """The material on the shipped network, or on one from `train --orientations all`."""
+    if _microstructure(spec).volume_fraction == 0.0:
+        return assemble_model(spec, single_phase_network(0), provenance={"made_by": "build"})
+    source = network or shipped_network()
+    if not source.any_orientation or not source.valid_ranges.keys() >= set(_RANGE_NAMES):
+        raise InputError(
+            f"the network of {source.name} serves one orientation only; "
+            "train one with --orientations all"
+        )
+    for name, value in family_point(spec).items():
+        lowest, highest = source.valid_ranges[name]
+        if not lowest * (1.0 - 1e-9) <= value <= highest * (1.0 + 1e-9):
+            what = "the modulus contrast of fiber and matrix" if name == "contrast" else name
+            raise InputError(
+                f"{what} is {value:.4g}, and the network is trained from {lowest:g} to "
+                f"{highest:g}; use {_TRAIN}, with `--orientations all` for a molded part"
+            )
+    gap = source.provenance.get("training", source.provenance).get("minimum_gap")
+    if spec.fiber.law != source.phases[1]["law"] or _microstructure(spec).minimum_gap != gap:
+        raise InputError(
+            f"the network is trained for {source.phases[1]['law']} fibers and "
+            f"{'no' if gap is None else f'{gap} as the'} minimum_gap; match that, or use {_TRAIN}"
+        )
+    return assemble_model(
+        spec,
+        source.network,
+        ranges={name: source.valid_ranges[name] for name in _RANGE_NAMES},
+        errors=source.errors,
+        provenance={
+            "made_by": "build",
+            "network": source.name,
+            "errors": "measured when the network was trained, across its ranges",
+            "training": source.provenance,
+        },
+    )
+
+
+def build(
+    material: PathLike, output: PathLike | None = None, *, network: PathLike | None = None
+) -> ModelFile:
+    """Builds the model of a material file, and writes it if `output` is given.
+
+    Args:
+        material: The material file.
+        output: The .dmn file to write.
+        network: A model from `train --orientations all`, in place of the shipped network.
+    """
+    if output is not None:
+        refuse_overwriting(output, material, network, SHIPPED_NETWORK)
+    spec = read_material(material)
+    source = None if network is None else read_model(network)
+    try:
+        model = build_model(spec, source)
+    except InputError as error:
+        raise InputError(f"{material}: {error}") from None
+    if output is not None:
+        write_model(model, output)
+    return model

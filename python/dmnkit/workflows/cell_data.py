@@ -1,0 +1,128 @@
+"""The full-field data of a network for one cell. None of it depends on the training seed."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dmnkit.dmn.data import Curve, Samples
+from dmnkit.dmn.loads import LoadScales, random_rotation
+from dmnkit.dmn.sampling import orthotropic_pair, tangent_pair
+from dmnkit.loading import Load
+from dmnkit.materials import elastic_stiffness
+from dmnkit.microstructure import Cell
+from dmnkit.orientation import principal_frame
+from dmnkit.tensors import MANDEL, Array, components_to_matrix, in_plane_rotation
+from dmnkit.workflows.campaign import Campaign, LoadTask, StiffnessTask
+
+_TANGENT, _ORTHOTROPIC, _TRAINING, _VALIDATION, _SELECTION = range(5)
+# Uniaxial, biaxial and strain paths; those in lower case lean toward the fibers.
+_LOAD_MIX = "upUbuPuupu"
+TEST_ANGLES = (10.0, 35.0, 75.0)
+
+
+class CellPlan:
+    """Draws the samples and loads, and has a campaign solve them."""
+
+    def __init__(self, cell: Cell, phases: Sequence[Mapping[str, Any]], campaign: Campaign) -> None:
+        self.cell = cell
+        self.phases = phases
+        self._campaign = campaign
+        self._elastic = np.array([elastic_stiffness(table) for table in phases])
+        flowing = next((table for table in phases if table["law"] != "elastic"), None)
+        self.linear = flowing is None
+        self.scales = LoadScales(flowing or phases[0])
+
+    def _samples(self, pairs: Sequence[Array], label: str) -> Samples:
+        tasks = [StiffnessTask(self.cell, pair) for pair in pairs]
+        return Samples(np.array(pairs), self._campaign.stiffnesses(tasks, label))
+
+    @cached_property
+    def elastic(self) -> Samples:
+        """The one sample with the real phases."""
+        return self._samples([self._elastic], "the elastic stiffness")
+
+    def tangent_samples(self, count: int) -> Samples:
+        """The real phases, then tangents of the flowing matrix."""
+        rng = np.random.default_rng(_TANGENT)
+        pairs = [tangent_pair(rng, *self._elastic) for _ in range(count - 1)]
+        return self._samples([self._elastic, *pairs], "stiffness samples")
+
+    def orthotropic_samples(self, count: int) -> Samples:
+        rng = np.random.default_rng(_ORTHOTROPIC)
+        return self._samples([orthotropic_pair(rng) for _ in range(count)], "stiffness samples")
+
+    @cached_property
+    def _stretch(self) -> Array:
+        """A tensor (3, 3) that is large along the fibers, found from the stiffness of any cell."""
+        basis = components_to_matrix(np.diag(1.0 / MANDEL))
+        tensor = np.einsum("ab,aik,bjk->ij", self.elastic.effective[0], basis, basis)
+        tensor -= 0.95 * np.linalg.eigvalsh(tensor)[0] * np.eye(3)
+        return np.asarray(np.round(tensor / np.trace(tensor), 2) + 0.01 * np.eye(3))
+
+    @cached_property
+    def frame(self) -> Array:
+        """The axes (3, 3) from the stiffest direction to the softest."""
+        if self.cell.normals is not None:
+            return self.cell.frame
+        return principal_frame(self._stretch[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]])[1]
+
+    def curves(
+        self,
+        loads: Mapping[str, Load],
+        label: str,
+        phases: Sequence[Mapping[str, Any]] | None = None,
+    ) -> list[Curve]:
+        tasks = [LoadTask(self.cell, phases or self.phases, load) for load in loads.values()]
+        responses = self._campaign.responses(tasks, label)
+        return [
+            Curve(task.phases, task.load, response, name)
+            for name, task, response in zip(loads, tasks, responses, strict=True)
+        ]
+
+    def _mixed_loads(self, count: int, stream: int) -> dict[str, Load]:
+        rng = np.random.default_rng(stream)
+        loads = {}
+        for index in range(0 if self.linear else count):
+            kind = _LOAD_MIX[index % len(_LOAD_MIX)]
+            rotation = random_rotation(rng, self._stretch if kind.islower() else None)
+            loads[str(index)] = (
+                self.scales.strain_path(rng, rotation)
+                if kind in "pP"
+                else self.scales.creep_like(rng, rotation, axes=1 + (kind == "b"))
+            )
+        return loads
+
+    def training_curves(self, count: int) -> list[Curve]:
+        return self.curves(self._mixed_loads(count, _TRAINING), "training curves")
+
+    def validation_curves(self, count: int) -> list[Curve]:
+        return self.curves(self._mixed_loads(count, _VALIDATION), "validation curves")
+
+    def selection_curves(self, matrix: Mapping[str, Any]) -> list[Curve]:
+        """Creep of a stand-in matrix at 0, 30 and 90 degrees, under stress control."""
+        rng = np.random.default_rng(_SELECTION)
+        scales = LoadScales(matrix)
+        loads = {
+            f"{angle:g}°": scales.creep_like(rng, self.frame @ in_plane_rotation(angle))
+            for angle in (0.0, 30.0, 90.0)
+        }
+        curves = self.curves(loads, "Norton curves", [matrix, self.phases[1]])
+        return [curve.under_stress_control for curve in curves]
+
+    def test_curves(self) -> list[Curve]:
+        """Off-axis creep under constant stress, and hysteresis."""
+        scales = self.scales
+        turns = {f"at {a:g}°": self.frame @ in_plane_rotation(a) for a in TEST_ANGLES}
+        if scales.creeps:
+            probes = {name: scales.creep_probe(turn) for name, turn in turns.items()}
+            loads = {
+                f"creep {probe.label}": scales.creep_test(probe.load.rotation, probe.reference)
+                for probe in self.curves(probes, "creep stresses")
+            }
+        else:
+            loads = {f"hysteresis {n}": scales.cycle(0, turn) for n, turn in turns.items()}
+        for component, name in ((0, "along the fibers"), (1, "across them"), (3, "in shear")):
+            loads[f"hysteresis {name}"] = scales.cycle(component, self.frame)
+        return self.curves(loads, "test curves")

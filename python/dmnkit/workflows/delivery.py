@@ -1,0 +1,57 @@
+"""The end of every training run: the report, and the model if it passed its test."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from dmnkit.errors import DmnkitError, InputError
+from dmnkit.files import PathLike, atomic_path, refuse_overwriting
+from dmnkit.model_file import ModelFile, write_model
+from dmnkit.reports.training import TrainingRecord, training_report
+
+
+class AccuracyError(DmnkitError):
+    """The trained network missed the limit on its test error, so no model was written."""
+
+
+def report_path(output: PathLike) -> Path:
+    return Path(output).with_suffix(".html")
+
+
+def check_outputs(output: PathLike, *inputs: PathLike | None) -> None:
+    """Finds out before the long work that its results could not be written."""
+    if Path(output).is_dir():
+        raise InputError(f"{output}: this is a folder; name the .dmn file to write")
+    refuse_overwriting(output, *inputs)
+    refuse_overwriting(report_path(output), output, *inputs)
+    folder = next(parent for parent in Path(output).absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{output}: {folder} is not a folder to write in; choose another path")
+
+
+def deliver(
+    model_of: Callable[..., ModelFile],
+    record: TrainingRecord,
+    settings: Mapping[str, Any],
+    output: PathLike,
+    error_limit: float,
+) -> ModelFile:
+    """Writes the report and, if the test error allows it, the model."""
+    model = model_of(errors=record.errors(), provenance={"made_by": "train", **settings})
+    worst = record.worst_test_error
+    passed = worst <= error_limit
+    verdict = (
+        f"The worst test error is {100 * worst:.2f} %, {'within' if passed else 'above'} the limit "
+        f"of {100 * error_limit:g} %{'' if passed else ', so no model was written'}."
+    )
+    described = "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in settings.items())
+    with atomic_path(report_path(output)) as temporary:
+        temporary.write_text(training_report(model.name, record, verdict, described), "utf-8")
+    if not passed:
+        raise AccuracyError(
+            f"{output}: {verdict[0].lower()}{verdict[1:-1]}; see {report_path(output)}, then raise "
+            "--depth or --error-limit; the full-field data is kept"
+        )
+    write_model(model, output)
+    return model

@@ -1,0 +1,177 @@
+"""The full-field data of an all-orientation network: many small cells, each with a few loads."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dmnkit.dmn.data import CellData, Curve, Samples
+from dmnkit.dmn.family import Ranges
+from dmnkit.dmn.loads import LoadScales, random_rotation
+from dmnkit.dmn.sampling import log_uniform, random_matrix, tangent_pair
+from dmnkit.loading import Response
+from dmnkit.materials import elastic_stiffness
+from dmnkit.microstructure.generate import DEFAULT_FIBER_COUNT
+from dmnkit.tensors import Array, isotropic_stiffness
+from dmnkit.workflows.campaign import Campaign, CellRecipe, LoadTask, StiffnessTask, Task
+
+SAMPLES_PER_CELL = 3
+_LAWS = ("plastic_creep", "j2", "norton")
+CURVES_PER_CELL = 4
+TRAINING_STREAM, VALIDATION_STREAM, TEST_STREAM = 1, 2, 3
+# Test cells hold this many times the fibers of training cells.
+TEST_SIZE = 2
+# Of the solver. It leaves up to 0.2 % in the mean response, far below the scatter of the cells.
+TOLERANCE = 1e-2
+
+
+@dataclass(frozen=True)
+class TestCell:
+    recipe: CellRecipe
+    realizations: Sequence[CellData]
+
+    def mean(self) -> CellData:
+        """The average of the realizations, which scatters less than each."""
+        first, second = self.realizations
+        effective = 0.5 * (first.samples.effective + second.samples.effective)
+        curves = []
+        for one, other in zip(first.curves, second.curves, strict=True):
+            strain = 0.5 * (one.reference.strain + other.reference.strain)
+            stress = 0.5 * (one.reference.stress + other.reference.stress)
+            curves.append(replace(one, reference=Response(one.load.times, strain, stress)))
+        return CellData(first.point, Samples(first.samples.phases, effective), curves)
+
+
+@dataclass(frozen=True)
+class FamilyPlan:
+    """Draws the cells, matrices and loads. Each `stream` is an independent set of cells."""
+
+    ranges: Ranges
+    fiber: Mapping[str, Any]
+    fiber_count: int | None = None
+    minimum_gap: float | None = None
+
+    def recipes(self, count: int, stream: int) -> Iterator[tuple[Array, CellRecipe]]:
+        for index, point in enumerate(np.round(self.ranges.points(count, stream), 4)):
+            eigenvalues = tuple(point[:3].tolist())
+            seed = 100_000 * stream + index
+            yield (
+                point,
+                CellRecipe(
+                    point[3], point[4], eigenvalues, seed, self.fiber_count, self.minimum_gap
+                ),
+            )
+
+    def matrix(self, rng: np.random.Generator, law: str) -> dict[str, Any]:
+        contrast = log_uniform(rng, *self.ranges.contrast)
+        return random_matrix(rng, self.fiber["young_modulus"] / contrast, law)
+
+    def _stiffness_tasks(self, recipe: CellRecipe) -> list[StiffnessTask]:
+        rng = np.random.default_rng([recipe.seed, 0])
+        fiber = elastic_stiffness(self.fiber)
+        tasks = []
+        for index in range(SAMPLES_PER_CELL):
+            table = self.matrix(rng, "j2")
+            matrix = isotropic_stiffness(table["young_modulus"], table["poisson_ratio"])
+            # The first sample is elastic, so that the moduli are met as well as the tangents.
+            pair = tangent_pair(rng, matrix, fiber) if index else np.array([matrix, fiber])
+            tasks.append(StiffnessTask(recipe, pair))
+        return tasks
+
+    def _load_tasks(self, recipe: CellRecipe) -> dict[str, LoadTask]:
+        rng = np.random.default_rng([recipe.seed, 1])
+        stretch = _stretch(recipe)
+        tasks = {}
+        for index in range(CURVES_PER_CELL):
+            matrix = self.matrix(rng, _LAWS[(recipe.seed + index) % len(_LAWS)])
+            scales = LoadScales(matrix)
+            rotation = random_rotation(rng, stretch if index % 2 == 0 else None)
+            if index == CURVES_PER_CELL - 2 + recipe.seed % 2:
+                load = scales.strain_path(rng, rotation)
+            else:
+                load = scales.creep_like(
+                    rng, rotation, axes=1 + (index >= 2) * int(rng.integers(2))
+                )
+            tasks[str(index)] = LoadTask(recipe, [matrix, self.fiber], load, TOLERANCE)
+        return tasks
+
+    def solve(self, campaign: Campaign, count: int, stream: int, label: str) -> list[CellData]:
+        points, recipes = zip(*self.recipes(count, stream), strict=True)
+        groups = [(self._stiffness_tasks(recipe), self._load_tasks(recipe)) for recipe in recipes]
+        solved = _solve_groups(campaign, groups, label)
+        return [CellData(point, *pair) for point, pair in zip(points, solved, strict=True)]
+
+    def tests(
+        self, campaign: Campaign, count: int, matrices: Mapping[str, Mapping[str, Any]]
+    ) -> list[TestCell]:
+        """Cells that no training sees, each in two realizations with more fibers.
+
+        Args:
+            campaign: Solves them.
+            count: How many points of the ranges.
+            matrices: The laws under "creep" and "plasticity".
+        """
+        fiber_count = TEST_SIZE * (self.fiber_count or DEFAULT_FIBER_COUNT)
+        phases = {name: [matrix, self.fiber] for name, matrix in matrices.items()}
+        scales = {name: LoadScales(matrix) for name, matrix in matrices.items()}
+        elastic = np.array([elastic_stiffness(table) for table in phases["creep"]])
+        points, recipes = zip(*self.recipes(count, TEST_STREAM), strict=True)
+        turns = [_test_rotations(recipe) for recipe in recipes]
+        probes = [
+            LoadTask(recipe, phases["creep"], scales["creep"].creep_probe(turn[0]), TOLERANCE)
+            for recipe, turn in zip(recipes, turns, strict=True)
+        ]
+        loads = [
+            {
+                "creep": scales["creep"].creep_test(turn[0], probe),
+                "plasticity": scales["plasticity"].cycle(0, turn[1]),
+            }
+            for turn, probe in zip(turns, campaign.responses(probes, "creep stresses"), strict=True)
+        ]
+        groups = []
+        for recipe, named in zip(recipes, loads, strict=True):
+            for realization in (1, 2):
+                cell = replace(
+                    recipe, seed=recipe.seed + 10_000 * realization, fiber_count=fiber_count
+                )
+                curves = {
+                    name: LoadTask(cell, phases[name], load, TOLERANCE)
+                    for name, load in named.items()
+                }
+                groups.append(([StiffnessTask(cell, elastic)], curves))
+        solved = _solve_groups(campaign, groups, "test cells")
+        return [
+            TestCell(recipe, [CellData(point, *pair) for pair in solved[2 * index : 2 * index + 2]])
+            for index, (point, recipe) in enumerate(zip(points, recipes, strict=True))
+        ]
+
+
+def _test_rotations(recipe: CellRecipe) -> list[Array]:
+    """For creep and for plasticity; they take turns to lean toward the fibers."""
+    rng = np.random.default_rng([recipe.seed, 2])
+    stretches = [_stretch(recipe), None]
+    return [random_rotation(rng, stretches[(recipe.seed + index) % 2]) for index in range(2)]
+
+
+def _stretch(recipe: CellRecipe) -> Array:
+    return np.diag(np.array(recipe.orientation) + 0.03)
+
+
+def _solve_groups(
+    campaign: Campaign,
+    groups: Sequence[tuple[Sequence[StiffnessTask], Mapping[str, LoadTask]]],
+    label: str,
+) -> list[tuple[Samples, list[Curve]]]:
+    """Solves the tasks cell by cell, so that each cell is generated once."""
+    tasks: list[Task] = [task for elastic, loads in groups for task in (*elastic, *loads.values())]
+    results = iter(campaign.run(tasks, label))
+    return [
+        (
+            Samples(
+                np.array([t.phases for t in elastic]), np.array([next(results) for _ in elastic])
+            ),
+            [Curve(t.phases, t.load, t.response(next(results)), name) for name, t in loads.items()],
+        )
+        for elastic, loads in groups
+    ]

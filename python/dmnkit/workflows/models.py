@@ -1,0 +1,38 @@
+"""A material file and a network, joined into a model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dmnkit.materials import MaterialSpec
+from dmnkit.model_file import ModelFile, make_model
+
+# Small-strain theory, and the strains that networks are trained on, end about here.
+STRAIN_RANGE = (0.0, 0.05)
+
+
+def phase_tables(spec: MaterialSpec) -> list[dict[str, Any]]:
+    return [spec.matrix.parameters(), spec.fiber.parameters()]
+
+
+def single_phase_network(phase: int) -> dict[str, Any]:
+    return {"leaf_phases": [phase], "weights": [1.0], "normals": []}
+
+
+def assemble_model(
+    spec: MaterialSpec,
+    network: Mapping[str, Any],
+    *,
+    cell_fraction: float | None = None,
+    ranges: Mapping[str, Sequence[float]] | None = None,
+    errors: Mapping[str, float] | None = None,
+    provenance: Mapping[str, Any] | None = None,
+) -> ModelFile:
+    """The model. With `cell_fraction`, a user's cell replaces the [microstructure] table."""
+    microstructure: dict[str, Any] = {"volume_fraction": cell_fraction}
+    if cell_fraction is None and spec.microstructure is not None:
+        kept = {"volume_fraction", "aspect_ratio", "orientation"}
+        microstructure = spec.microstructure.model_dump(include=kept)
+    valid_ranges = {**(ranges or {}), "strain": STRAIN_RANGE, **spec.valid_ranges}
+    return make_model(
+        spec.name, phase_tables(spec), microstructure, network, valid_ranges, errors, provenance
+    )

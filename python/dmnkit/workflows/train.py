@@ -1,0 +1,75 @@
+"""From a material file to a trained and tested model."""
+
+from functools import partial
+
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike
+from dmnkit.materials import read_material
+from dmnkit.microstructure import cell_of
+from dmnkit.model_file import ModelFile, write_model
+from dmnkit.workflows.campaign import Campaign
+from dmnkit.workflows.cell_data import CellPlan
+from dmnkit.workflows.delivery import check_outputs, deliver
+from dmnkit.workflows.models import assemble_model, phase_tables, single_phase_network
+from dmnkit.workflows.recipe import Recipe, check_at_least
+from dmnkit.workflows.train_cell import train_cell
+
+QUICK_FIBER_COUNT = 30
+
+
+def train(
+    material: PathLike,
+    output: PathLike,
+    *,
+    cell: PathLike | None = None,
+    seed: int = 0,
+    cell_seed: int = 0,
+    quick: bool = False,
+    recipe: Recipe | None = None,
+    error_limit: float = 0.05,
+    campaign: Campaign | None = None,
+) -> ModelFile:
+    """Trains a network for one microstructure. Its HTML report goes beside `output`.
+
+    Args:
+        material: The material file.
+        output: The .dmn file to write.
+        cell: A .npy array of phase ids, in place of the [microstructure] table.
+        seed: Picks the network's starting point. The cell and the data do not depend on it.
+        cell_seed: Picks the realization of a generated cell.
+        quick: Generates a cell with a third of the fibers, which scatters more.
+        recipe: The strategy and its sizes.
+        error_limit: The worst relative test error with which a model is still written.
+        campaign: Where full-field results are kept, and how many are solved at once.
+
+    Raises:
+        AccuracyError: If the test error is above the limit. The data and the report are kept.
+    """
+    recipe, campaign = recipe or Recipe(), campaign or Campaign()
+    recipe.refuse("cells", reason="without --orientations all")
+    if recipe.strategy != "default":
+        recipe.refuse("curves", reason="in the paper's strategies")
+    check_at_least(0, seed=seed, error_limit=error_limit)
+    spec = read_material(material)
+    check_outputs(output, material, cell, campaign.store)
+    try:
+        voxels = cell_of(spec, cell_seed, cell, QUICK_FIBER_COUNT if quick else None)
+    except InputError as error:
+        raise InputError(f"{material}: {error}" if cell is None else str(error)) from None
+    fraction = voxels.volume_fraction
+    model_of = partial(assemble_model, spec, cell_fraction=None if cell is None else fraction)
+    if fraction in (0.0, 1.0):
+        model = model_of(single_phase_network(int(fraction)), provenance={"made_by": "train"})
+        write_model(model, output)
+        return model
+
+    plan = CellPlan(voxels, phase_tables(spec), campaign)
+    tree, record = train_cell(plan, recipe, seed, lambda tree: model_of(tree.network()))
+    settings = {
+        **recipe.settings(),
+        "attempts": len(record.validation_scores),
+        "seed": seed,
+        "cell": f"{' x '.join(map(str, voxels.shape))} voxels, {voxels.description}",
+        "cell_hash": voxels.digest()[:16],
+    }
+    return deliver(partial(model_of, tree.network()), record, settings, output, error_limit)

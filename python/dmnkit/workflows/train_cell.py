@@ -1,0 +1,66 @@
+"""A network for one cell: data, attempts, and one final test."""
+
+from collections.abc import Callable
+from functools import partial
+
+from dmnkit.dmn.data import Samples, Tree
+from dmnkit.dmn.fit import Fit, fit_default
+from dmnkit.dmn.paper import fit_paper, norton_stand_in
+from dmnkit.loading import drive
+from dmnkit.model_file import ModelFile
+from dmnkit.reports.training import Comparison, TrainingRecord
+from dmnkit.workflows.cell_data import CellPlan
+from dmnkit.workflows.recipe import Recipe, best_attempt
+
+VALIDATION_SHARE = 0.2
+VALIDATION_CURVES = 6
+# An attempt with a validation error above this is followed by another.
+GOOD_ENOUGH = 0.02
+
+
+def prepare(plan: CellPlan, recipe: Recipe) -> tuple[Callable[..., Fit], Samples]:
+    """Solves the strategy's data. Returns its trainer, which takes a seed, and held-out samples."""
+    default = recipe.strategy == "default"
+    count = recipe.samples or (40 if default else 1000)
+    samples = plan.tangent_samples(count) if default else plan.orthotropic_samples(count)
+    split = count - max(1, round(VALIDATION_SHARE * count))
+    fraction, depth = plan.cell.volume_fraction, recipe.depth or 7
+    if default:
+        curves = plan.training_curves(40 if recipe.curves is None else recipe.curves)
+        steps = recipe.steps or 4000
+        trainer = partial(fit_default, samples[:split], curves, fraction, depth=depth, steps=steps)
+    else:
+        selection = []
+        if recipe.strategy == "early-stopping":
+            selection = plan.selection_curves(norton_stand_in(plan.phases[0], plan.scales.stress))
+        trainer = partial(
+            fit_paper, samples[:split], selection, fraction, depth=depth, epochs=recipe.steps
+        )
+    return trainer, samples[split:]
+
+
+def train_cell(
+    plan: CellPlan, recipe: Recipe, seed: int, model_of: Callable[[Tree], ModelFile]
+) -> tuple[Tree, TrainingRecord]:
+    trainer, held_out = prepare(plan, recipe)
+    validation = plan.validation_curves(VALIDATION_CURVES)
+
+    def score(fit: Fit) -> float:
+        tree = fit.tree
+        return max([float(held_out.errors(tree).mean()), *(c.error(tree) for c in validation)])
+
+    fit, scores = best_attempt(trainer, score, seed, recipe.attempts, GOOD_ENOUGH)
+
+    # The test runs the model as it will be stored, in the same steps as the full field.
+    material = model_of(fit.tree).kernel(substepping=False).material
+    respond = partial(drive, material, tolerance=0.0)
+    record = TrainingRecord(
+        cell=plan.cell,
+        losses=fit.losses,
+        validation_scores=scores,
+        stiffness_errors=held_out.errors(fit.tree),
+        stiffness=fit.tree.solver().stiffness(plan.elastic.phases)[0],
+        reference_stiffness=plan.elastic.effective[0],
+        tests=[Comparison.of(curve, respond) for curve in plan.test_curves()],
+    )
+    return fit.tree, record

@@ -1,0 +1,160 @@
+"""A network for all orientations: data, attempts, and one final test on cells that it never saw."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dmnkit.dmn.data import CellData
+from dmnkit.dmn.family import Range, Ranges
+from dmnkit.dmn.family_fit import Family, fit_family
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike
+from dmnkit.loading import drive
+from dmnkit.materials import MaterialSpec, read_material
+from dmnkit.microstructure import generate_cell
+from dmnkit.model_file import ModelFile
+from dmnkit.reports.training import Comparison, TrainingRecord
+from dmnkit.workflows.build import family_point
+from dmnkit.workflows.campaign import Campaign
+from dmnkit.workflows.delivery import check_outputs, deliver
+from dmnkit.workflows.family_data import TRAINING_STREAM, VALIDATION_STREAM, FamilyPlan
+from dmnkit.workflows.models import assemble_model
+from dmnkit.workflows.recipe import Recipe, best_attempt, check_at_least
+from dmnkit.workflows.train import QUICK_FIBER_COUNT
+
+# On the mean validation error, most of which is the scatter of the cells.
+GOOD_ENOUGH = 0.03
+MOST_TEST_CELLS = 20
+
+
+def _ranges(spec: MaterialSpec, **given: Range | None) -> Ranges:
+    own = family_point(spec)
+    spreads = {"volume_fraction": 1.2, "aspect_ratio": 1.0, "contrast": 2.0}
+    limits = {"volume_fraction": (0.01, 0.6), "aspect_ratio": (1.0, 200.0), "contrast": (1e-2, 1e4)}
+    ranges = {}
+    for name, value in own.items():
+        lowest, highest = given[name] or (value / spreads[name], value * spreads[name])
+        least, most = limits[name]
+        if not least <= lowest <= value <= highest <= most:
+            raise InputError(
+                f"the range {lowest:g} to {highest:g} of {name} must hold the material's "
+                f"{value:.4g} and lie within {least:g} to {most:g}"
+            )
+        ranges[name] = (float(lowest), float(highest))
+    return Ranges(**ranges)
+
+
+def held_out_matrices(spec: MaterialSpec, plan: FamilyPlan) -> dict[str, dict[str, Any]]:
+    """The material's own matrix where it can show creep or plasticity, else one of the family."""
+    rng = np.random.default_rng(0)
+    own = spec.matrix.parameters()
+    matrices = {"creep": plan.matrix(rng, "plastic_creep"), "plasticity": plan.matrix(rng, "j2")}
+    if own["law"] != "elastic":
+        matrices["plasticity" if own["law"] == "j2" else "creep"] = own
+    return matrices
+
+
+def compare(model: ModelFile, cell: CellData) -> list[Comparison]:
+    """Runs the stored model, with the cell's microstructure and each curve's phases."""
+    values = {
+        "orientation": (*cell.point[:3].tolist(), 0.0, 0.0, 0.0),
+        "volume_fraction": float(cell.point[3]),
+        "aspect_ratio": float(cell.point[4]),
+    }
+    microstructure = model.microstructure.model_copy(update=values)
+    comparisons = []
+    for curve in cell.curves:
+        placed = model.model_copy(update={"phases": curve.phases, "microstructure": microstructure})
+        material = placed.kernel(substepping=False).material
+        comparisons.append(Comparison.of(curve, partial(drive, material, tolerance=0.0)))
+    return comparisons
+
+
+def _curve_error(family: Family, cells: Sequence[CellData]) -> float:
+    return float(np.mean([c.error(family.tree(cell.point)) for cell in cells for c in cell.curves]))
+
+
+def train_all_orientations(
+    material: PathLike,
+    output: PathLike,
+    *,
+    volume_fractions: Range | None = None,
+    aspect_ratios: Range | None = None,
+    contrasts: Range | None = None,
+    seed: int = 0,
+    quick: bool = False,
+    recipe: Recipe | None = None,
+    error_limit: float = 0.05,
+    campaign: Campaign | None = None,
+) -> ModelFile:
+    """Trains one network for every orientation tensor, on a family of matrices.
+
+    The result is the material's model, and `build(..., network=output)` reuses its network for any
+    material in its ranges. The other arguments are those of `train`.
+
+    Args:
+        volume_fractions: By default within a factor of 1.2 of the material's.
+        aspect_ratios: By default the material's alone.
+        contrasts: The fiber's modulus over the matrix's; by default within a factor of 2.
+    """
+    recipe, campaign = recipe or Recipe(), campaign or Campaign()
+    recipe.refuse("samples", "curves", reason="with --orientations all")
+    if recipe.strategy != "default":
+        raise InputError("--orientations all has the default strategy only; leave --strategy out")
+    recipe = replace(recipe, depth=recipe.depth or 8, steps=recipe.steps or 20_000)
+    check_at_least(3, depth=recipe.depth)
+    check_at_least(0, seed=seed, error_limit=error_limit)
+    spec = read_material(material)
+    check_outputs(output, material, campaign.store)
+    try:
+        ranges = _ranges(
+            spec, volume_fraction=volume_fractions, aspect_ratio=aspect_ratios, contrast=contrasts
+        )
+    except InputError as error:
+        raise InputError(f"{material}: {error}") from None
+
+    assert spec.microstructure is not None
+    plan = FamilyPlan(
+        ranges,
+        spec.fiber.parameters(),
+        QUICK_FIBER_COUNT if quick else None,
+        spec.microstructure.minimum_gap,
+    )
+    count = recipe.cells or (30 if quick else 120)
+    held_out = min(MOST_TEST_CELLS, max(1, count // 8))
+    cells = plan.solve(campaign, count, TRAINING_STREAM, "training cells")
+    validation = plan.solve(campaign, held_out, VALIDATION_STREAM, "validation cells")
+    (family, losses), scores = best_attempt(
+        partial(fit_family, cells, ranges, depth=recipe.depth, steps=recipe.steps),
+        lambda attempt: _curve_error(attempt[0], validation),
+        seed,
+        recipe.attempts,
+        GOOD_ENOUGH,
+    )
+
+    model_of = partial(assemble_model, spec, family.network(), ranges=asdict(ranges))
+    tests = plan.tests(campaign, held_out, held_out_matrices(spec, plan))
+    model, shown = model_of(), tests[0].mean()
+    record = TrainingRecord(
+        cell=generate_cell(**asdict(tests[0].recipe)),
+        losses=losses,
+        validation_scores=scores,
+        stiffness_errors=np.concatenate(
+            [c.samples.errors(family.tree(c.point)) for c in validation]
+        ),
+        stiffness=family.tree(shown.point).solver().stiffness(shown.samples.phases)[0],
+        reference_stiffness=shown.samples.effective[0],
+        tests=[comparison for test in tests for comparison in compare(model, test.mean())],
+    )
+    settings = {
+        **recipe.settings(),
+        "orientations": "all",
+        "cells": count,
+        "attempts": len(scores),
+        "seed": seed,
+        "minimum_gap": plan.minimum_gap,
+    }
+    return deliver(model_of, record, settings, output, error_limit)

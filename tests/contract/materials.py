@@ -1,0 +1,41 @@
+"""The materials that must keep the contract."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from networks import GLASS, INPUTS, LAWS, network_model, random_model, random_tree
+
+from dmnkit.materials import phase_material, read_material
+from dmnkit.tensors import isotropic_stiffness
+from dmnkit.workflows.build import build_model
+
+
+@dataclass(frozen=True)
+class Case:
+    make: Callable
+    oriented: bool = False  # it takes an orientation tensor with the eigenvalues 0.7, 0.2, 0.1
+    dissipative: bool = True
+    tangent_error: float = 1e-4
+    frame_error: float = 1e-7
+
+
+def _unsymmetric():
+    skew = np.random.default_rng(0).normal(size=(6, 6)) * 3000.0
+    stiffness = isotropic_stiffness(72000.0, 0.22) + skew - skew.T
+    phases = [LAWS["j2"], {"law": "elastic", "stiffness": stiffness.tolist()}]
+    return network_model(phases, random_tree(4).network())
+
+
+def _network(model, **options):
+    return Case(lambda: model().kernel(**options).material, oriented=True)
+
+
+CASES = {
+    "elastic": Case(lambda: phase_material(GLASS)),
+    **{law: Case(lambda law=law: phase_material(LAWS[law])) for law in LAWS},
+    **{f"network of {law}": _network(lambda law=law: random_model(law)) for law in LAWS},
+    "network on LAPACK": _network(lambda: random_model("plastic_creep", 3), solver="lapack"),
+    "network with an unsymmetric phase": _network(_unsymmetric),
+    "built": _network(lambda: build_model(read_material(INPUTS / "pbt_gf30.toml"))),
+}

@@ -1,0 +1,34 @@
+"""Random networks and the example laws, for tests that need no trained model."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dmnkit.dmn.data import Tree
+from dmnkit.materials import read_material
+from dmnkit.model_file import make_model
+
+INPUTS = Path(__file__).parents[1] / "abaqus_examples" / "inputs"
+_FILES = {"j2": "j2_glass", "norton": "pbt_gf30_norton", "plastic_creep": "pbt_gf30"}
+LAWS = {
+    law: read_material(INPUTS / f"{name}.toml").matrix.parameters() for law, name in _FILES.items()
+}
+GLASS = {"law": "elastic", "young_modulus": 72000.0, "poisson_ratio": 0.22}
+FRACTION = 0.18
+
+
+def random_tree(depth, seed=0):
+    rng = np.random.default_rng(seed)
+    weights = rng.uniform(0.1, 1.0, size=(2, 2 ** (depth - 1)))
+    weights *= np.array([[1.0 - FRACTION], [FRACTION]]) / weights.sum(axis=1, keepdims=True)
+    normals = rng.normal(size=(2**depth - 1, 3)) * [0.3, 0.7, 1.0]
+    return Tree(weights.ravel(), normals / np.linalg.norm(normals, axis=1, keepdims=True))
+
+
+def network_model(phases, network, valid_ranges=None):
+    microstructure = {"volume_fraction": FRACTION, "orientation": (0.7, 0.2, 0.1, 0.0, 0.0, 0.0)}
+    return make_model("RANDOM", phases, microstructure, network, valid_ranges)
+
+
+def random_model(law, depth=5, seed=0):
+    return network_model([LAWS[law], GLASS], random_tree(depth, seed).network())
