@@ -15,7 +15,7 @@ from parts.samples import (
 )
 from scipy.spatial.transform import Rotation
 
-from dmnkit import InputError
+from dmnkit import InputError, export
 from dmnkit.tensors import MANDEL, components_to_matrix
 
 STRAIN = 1e-5 * np.array([3.0, -1.0, 2.0, 2.0, -1.5, 1.0])
@@ -177,3 +177,12 @@ def test_what_calculix_would_misread_is_refused(export_text, field):
         )
     with pytest.raises(InputError, match="line 1: CalculiX has no parts"):
         export_text("*Part, name=P\n*End Part\n" + strained(box("C3D8")), solver="calculix")
+
+
+def test_an_elastic_card_holds_a_tilted_tensor(tmp_path):
+    card = tmp_path / "material.inp"
+    export(laminate(), tmp_path, elastic=True, orientation=tensors_along(TILT))
+    assert "ANISOTROPIC" in card.read_text()
+    deck = strained(box("C3D8")).replace(MATERIAL, card.read_text()).replace("OLD", "LAMINATE")
+    (tmp_path / "part.inp").write_text(deck)
+    assert_follows(tmp_path, lambda _: TILT, 1e-5)

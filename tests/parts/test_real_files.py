@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from parts.molded_bar import features, read_rows, tetrahedral_deck
 from parts.samples import laminate, numbers_under, rotated, side_file, write_table
 from parts.test_editor import removed_lines
 
@@ -71,3 +72,25 @@ def test_the_molded_bar_is_mapped_by_its_ids(shared_data, export_text, any_orien
     assert not summary.notes
     patched = export_text(text, "BAR", field, any_orientation, elastic=True)[0]
     assert len(numbers_under("Distribution,", patched)[0]) == 6 + 7 * 1056
+
+
+def test_skin_core_and_weld_line_survive_another_mesh(
+    shared_data, export_text, any_orientation, tmp_path
+):
+    folder = shared_data / "molded_bar"
+    rows, deck = read_rows(folder), tetrahedral_deck(folder)
+    # The bricks' ids are also ids of tetrahedra, and must not be taken for them.
+    export_text(deck, "BAR", folder / "orientation.csv", any_orientation)
+    records = side_file(tmp_path / "job")[1]
+    expected = features(rows[:, 1:4], rows[:, 4:])
+    assert expected[0] > expected[1] + 0.08 > expected[2] + 0.5
+    np.testing.assert_allclose(
+        features(records["position"], records["tensor"]), expected, atol=0.02
+    )
+
+    meters = write_table(tmp_path / "m.csv", "x,y,z", rows[:, 1:4] / 1000.0, rows[:, 4:])
+    with pytest.raises(InputError, match="--field-scale 1000"):
+        export_text(deck, "BAR", meters, any_orientation)
+    export_text(deck, "BAR", FieldSource(meters, scale=1000.0), any_orientation)
+    gaps = np.abs(side_file(tmp_path / "job")[1]["tensor"] - records["tensor"])
+    assert gaps.max() < 1e-6

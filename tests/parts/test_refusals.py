@@ -18,6 +18,7 @@ FIRST_ELEMENT = DECK.splitlines()[14]
         (DECK.replace(FIRST_ELEMENT, "1, 1, 2, 5"), "1, 1, 2, 5", "does not have 8 nodes"),
         (DECK.replace("\n3, 4,", "\n** x\n3, four,"), "3, four,", "'four' is not a number"),
         (DECK.replace("\n2, 2, 3,", "\n1, 2, 3,"), "1, 2, 3,", "element 1 is defined twice"),
+        (DECK.replace("\n2, 2, 3,", "\n2, 99, 3,"), "2, 99, 3,", "uses node 99"),
         (DECK + "*Elset, elset=B\n1\nNOWHERE\n", "NOWHERE", "'NOWHERE' is not defined"),
         (DECK + "*Elset, elset=B, generate\n9, 8\n", "9, 8", "first <= last"),
         (DECK + "*Elset, elset=B\n<n>\n", "*Elset", "<n> is not defined"),

@@ -12,7 +12,7 @@ from dmnkit.errors import InputError
 
 
 def export(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn or .onnx file.")],
     output: Annotated[Path, Option("--output", "-o", help="The job folder to write.")],
     solver: Annotated[
         Literal["abaqus", "calculix"], Option(help="The finite element solver.")

@@ -15,6 +15,7 @@ from dmnkit.tensors import Array, components_to_matrix, matrix_to_components
 
 Ids = NDArray[np.int64]
 SIZE_LIMIT = 2048 * MEGABYTE
+_POSITION_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,13 @@ class Field:
         if self.positions is None:
             return field
         shift = np.zeros(3) if source.shift is None else np.array(source.shift)
+        positions = scale * self.positions @ rotation.T + shift
+        # Rounded, so that a copy in other units picks the same of two equally near sources.
+        decimals = _POSITION_DIGITS - int(np.log10(np.abs(positions).max() or 1.0))
         scaled = f", lengths times {scale:g}" if scale != 1.0 else ""
         return replace(
             field,
-            positions=scale * self.positions @ rotation.T + shift,
+            positions=positions.round(min(decimals, 100)),
             description=self.description + scaled,
             scale=scale,
         )

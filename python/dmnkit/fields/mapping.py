@@ -94,7 +94,8 @@ class Mapper:
         if self.far_count:
             distance, point = self._farthest
             move = "place it by --field-shift and --field-rotation, or raise --max-distance"
-            remedy = rescale if factor else advice + move
+            mostly = self.far_count > 0.5 * self.point_count
+            remedy = advice + (rescale if factor and mostly else move)
             raise InputError(
                 f"{path}: {self.far_count:,} of {self.point_count:,} points have no source nearby, "
                 f"the worst {distance:.3g} away at ({', '.join(f'{x:.4g}' for x in point)}); "

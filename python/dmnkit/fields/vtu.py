@@ -51,7 +51,10 @@ def read_vtu_field(source: FieldSource) -> Field:
     tensors = validate_orientation(values[:, places_in(order)], lambda i: f"{path}, {place} {i}")
     points = np.pad(np.asarray(mesh.points, float), ((0, 0), (0, 3 - mesh.points.shape[1])))
     if place == "cell":
-        points = np.concatenate([_centers(points, block.data) for block in mesh.cells])
+        try:
+            points = np.concatenate([_centers(points, block.data) for block in mesh.cells])
+        except IndexError:
+            raise InputError(f"{path}: a cell names a missing point; save the file again") from None
     if not np.isfinite(points).all():
         raise InputError(f"{path}: a point's coordinates are not finite; repair the mesh")
     description = f"'{name}' on {len(points):,} {place}s in the order {' '.join(order)}"

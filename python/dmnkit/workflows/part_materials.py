@@ -186,6 +186,7 @@ def _elastic_field(
         else:
             pieces = [Piece(zone.ids[group], names[own[group[0]]]) for group in _groups(own)]
             additions.sections.append(NewSections(zone, pieces, each.axes))
+    additions.notes.append("the solver reports local stresses and strains in the fibers' axes")
     stiffnesses = [_stiffness(material, values) for values in eigenvalues]
     if (dropped := max(map(coupling, stiffnesses))) > 0.01:
         additions.notes.append(

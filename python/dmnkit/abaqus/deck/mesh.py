@@ -81,8 +81,8 @@ def read_elements(block: Block) -> Elements:
 
 
 def _first_rows(rows: Rows) -> Ids:
-    open_ended = np.array([line.endswith(",") for _, line in rows.block.lines() if line != ","])
-    continued = np.r_[False, open_ended.astype(bool) & (rows.counts >= _FULL_LINE)]
+    open_ended = [index for index, line in rows.block.lines() if line.endswith(",")]
+    continued = np.r_[False, np.isin(rows.lines, open_ended) & (rows.counts >= _FULL_LINE)]
     return np.flatnonzero(~continued[:-1])
 
 

@@ -14,6 +14,7 @@ from dmnkit.tensors import Array
 
 Ids = NDArray[np.int64]
 
+_LARGEST = 1e18  # no id, length or angle is larger, and ids must fit 64 bits
 _FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
 _INTEGER = re.compile(r"[-+]?\d{1,18}")
 _REAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?")
@@ -61,15 +62,20 @@ def read_numbers(block: Block, integers: bool = False) -> Rows:
             values = np.fromstring(spaced, np.int64 if integers else np.float64, sep=" ")
     except (ValueError, DeprecationWarning):
         raise _first_bad_field(block, integers) from None
-    if len(values) != counts.sum() or not np.isfinite(values).all():
+    if len(values) != counts.sum() or not np.all(np.abs(values) < _LARGEST):
         raise _first_bad_field(block, integers)
     return Rows(block, values, counts, lines)
 
 
 def parse_number(text: str, block: Block, line: int | None = None) -> float:
     """One field of a line that also holds names."""
-    if not is_number(text):
-        raise block.error(f"{reprlib.repr(text)} is not a number; correct it", line)
+    number = to_float(text) if is_number(text) else np.nan
+    if not abs(number) < _LARGEST:
+        raise block.error(f"{reprlib.repr(text)} is not a usable number; correct it", line)
+    return number
+
+
+def to_float(text: str) -> float:
     return float("".join(text.lower().split()).replace("d", "e"))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dmnkit.abaqus.deck.blocks import Block
-from dmnkit.abaqus.deck.numbers import is_number, parse_number
+from dmnkit.abaqus.deck.numbers import is_number, to_float
 from dmnkit.abaqus.deck.patch import carried_blocks
 from dmnkit.abaqus.deck.selection import Zone
 from dmnkit.abaqus.deck.structure import Deck
@@ -50,9 +50,9 @@ def check_units(deck: Deck, zones: Sequence[Zone], units: str | None) -> list[st
 def _first_numbers(blocks: Sequence[Block], keyword: str) -> Iterator[tuple[Block, float]]:
     for block in blocks:
         if block.keyword == keyword and block.key("TYPE", "") != "TRACTION":
-            index, line = next(block.lines(), (0, ""))
+            _, line = next(block.lines(), (0, ""))
             if is_number(first := line.partition(",")[0]):
-                yield block, parse_number(first, block, index)
+                yield block, to_float(first)
 
 
 def review_materials(deck: Deck, zones: Sequence[Zone], elastic: bool) -> list[str]:

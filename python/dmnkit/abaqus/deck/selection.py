@@ -150,6 +150,7 @@ def _check(deck: Deck, zone: Zone, solver: str) -> None:
             )
             raise group.block.error(f"the element type {name} is not supported; {remedy}")
         kind = group.kind
+        group.node_rows(zone.instance.level.nodes)  # raises for a node that is missing
         if kind.is_shell and not (
             kind.abaqus_points if solver == "abaqus" else kind.calculix_points
         ):
