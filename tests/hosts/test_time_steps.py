@@ -54,7 +54,7 @@ def test_ten_years_in_a_single_step_converge(new_point, pbt_gf30, case):
     )
     error = abs(single[-1] - many[-1]) / np.abs(many).max()
     print(f"{case}: {error:.2%}")
-    assert error < 0.15
+    assert error < 0.05
 
 
 @pytest.mark.parametrize("components", [6, 3])
