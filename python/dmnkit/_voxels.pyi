@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from dmnkit._kernel import Material
 
+STIFFNESS_LOADS: list[list[float]]
+
 class _Result:
     @property
     def ok(self) -> bool: ...
@@ -56,6 +58,7 @@ class Problem:
         self, stress_controlled: Sequence[float], tolerance: float
     ) -> NonlinearSolver: ...
 
+def remaining_energy(gains: Sequence[float]) -> float: ...
 def load_umat(
     library: str, name: str, properties: Sequence[float], state_count: int
 ) -> Material: ...

@@ -1,4 +1,4 @@
-"""The staggered-grid problem assembled as matrices and solved directly, and cells to try it on."""
+"""The staggered-grid problem assembled as matrices and solved directly, with cells and error norms."""
 
 import numpy as np
 from scipy import sparse
@@ -7,6 +7,22 @@ from scipy.sparse.linalg import splu
 from dmnkit.microstructure import Cell
 
 PAIRS = [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)]
+
+
+def energy_error(stiffness, reference):
+    """The largest relative error of the energy of any strain, however soft its direction."""
+    return np.abs(np.linalg.eigvals(np.linalg.solve(reference, stiffness)) - 1.0).max()
+
+
+def response_gap(response, reference):
+    """The largest deviation of the strain or the stress, relative to its peak."""
+    return max(
+        np.linalg.norm(found - exact, axis=1).max() / np.linalg.norm(exact, axis=1).max()
+        for found, exact in (
+            (response.strain, reference.strain),
+            (response.stress, reference.stress),
+        )
+    )
 
 
 def random_stiffness(generator, scale=1.0):

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "voxels/solver.h"
+#include "voxels/stopping.h"
 #include "voxels/umat_phase.h"
 
 namespace py = pybind11;
@@ -121,6 +122,10 @@ void bind(py::module_& module) {
            py::arg("double_precision"), py::arg("portable") = false)
       .def("stiffness", &Problem::stiffness, Unlocked())
       .def("nonlinear", &Problem::nonlinear, py::keep_alive<0, 1>());
+  module.attr("STIFFNESS_LOADS") = kLoads;
+  module.def("remaining_energy", [](const std::vector<double>& gains) {
+    return remaining_energy(gains.data(), static_cast<Index>(gains.size()));
+  });
   module.def("load_umat", [](const std::string& library, const std::string& name,
                              const std::vector<double>& properties, Index state_count) {
     py::module_::import("dmnkit._kernel");  // which binds Material

@@ -3,6 +3,8 @@
 #include <limits>
 #include <tuple>
 
+#include "voxels/stopping.h"
+
 namespace dmnkit::DMNKIT_ISA {
 namespace {
 
@@ -20,27 +22,8 @@ Vector6 mean_response(const Medium& medium, const Matrix6& free, const Vector6& 
   Vector6 strain = multiply(free, stress);
   for (Index i = 0; i < 6; ++i)
     strain[i] = (strain[i] - (spherical * unit[i])) / (2 * medium.shear);
-  return strain;
-}
-
-// The energy of the error is the sum of all gains still to come (Hestenes and Stiefel). It is
-// extrapolated from the last two windows of gains. They grow with the iteration count, to bridge
-// the plateaus of high contrasts. The margin covers the early, slower than geometric, decay.
-double remaining_energy(const Buffer<double>& gains) {
-  constexpr double kMargin = 2.5;
-  constexpr double kFastestDecay = 0.2;
-  const auto count = static_cast<Index>(gains.size());
-  const Index window = 2 + (count / 8);
-  if (count < 2 * window) return kUnknown;
-  double recent = 0.0;
-  double earlier = 0.0;
-  for (Index i = count - window; i < count; ++i) {
-    recent += gains[i];
-    earlier += gains[i - window];
-  }
-  if (recent >= earlier) return kUnknown;
-  const double decay = recent > kFastestDecay * earlier ? recent / earlier : kFastestDecay;
-  return kMargin * recent * decay / (1.0 - decay);
+  // Again, or what rounding left in the other components would do work against their reactions.
+  return multiply(free, strain);
 }
 
 }  // namespace
@@ -129,7 +112,7 @@ Progress Equilibrium::solve(const Medium& medium, const Goal& goal, Field& resid
     ++progress.iterations;
     gains_.push_back(step * norm);
     progress.gain += step * norm;
-    progress.remaining = remaining_energy(gains_);
+    progress.remaining = voxels::remaining_energy(gains_.data(), progress.iterations);
     if (progress.remaining <= goal.absolute + (goal.relative * progress.gain)) break;
     if (progress.iterations >= goal.iteration_limit) {
       progress.end = Progress::End::exhausted;

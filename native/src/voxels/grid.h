@@ -8,7 +8,7 @@
 
 namespace dmnkit::DMNKIT_ISA {
 
-inline constexpr auto kShear = static_cast<Real>(0.7071067811865476);
+inline constexpr auto kShear = static_cast<Real>(voxels::kRootHalf);
 
 // The entries of a symmetric 6 x 6 matrix that are stored: the upper triangle, by rows.
 inline constexpr Index kTriangle = 21;

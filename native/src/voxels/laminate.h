@@ -8,6 +8,8 @@
 
 namespace dmnkit::DMNKIT_ISA {
 
+using voxels::kRootHalf;
+
 struct Interface {
   Pack fraction;  // of phase 1
   Pack normal[3];
@@ -26,8 +28,6 @@ struct Interface {
     traction[1] = (s[1] * normal[1]) + (kRootHalf * ((s[3] * normal[0]) + (s[5] * normal[2])));
     traction[2] = (s[2] * normal[2]) + (kRootHalf * ((s[4] * normal[0]) + (s[5] * normal[1])));
   }
-
-  static constexpr double kRootHalf = 0.7071067811865476;
 };
 
 DMNKIT_INLINE Pack dot3(const Pack* a, const Pack* b) {

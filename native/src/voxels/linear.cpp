@@ -4,17 +4,7 @@
 namespace dmnkit::DMNKIT_ISA {
 namespace {
 
-// An orthonormal basis of mean strains. Five keep the volume, so that the shear moduli of a nearly
-// incompressible cell are found to the tolerance too.
-constexpr double kThird = 0.5773502691896258;  // square roots
-constexpr double kHalf = 0.7071067811865476;
-constexpr double kSixth = 0.4082482904638631;
-constexpr Vector6 kLoads[6] = {{kThird, kThird, kThird, 0, 0, 0},
-                               {2 * kSixth, -kSixth, -kSixth, 0, 0, 0},
-                               {0, kHalf, -kHalf, 0, 0, 0},
-                               {0, 0, 0, 1, 0, 0},
-                               {0, 0, 0, 0, 1, 0},
-                               {0, 0, 0, 0, 0, 1}};
+using voxels::kLoads;
 
 Medium write_tangents(const Grid& grid, const voxels::Cell& cell, Equilibrium& equilibrium,
                       Field& force) {

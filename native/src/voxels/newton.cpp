@@ -10,6 +10,7 @@ namespace {
 constexpr Index kNewtonLimit = 40;
 constexpr Index kSearchLimit = 8;
 constexpr Index kIterationLimit = 1000;
+constexpr double kRunawayStrain = 10.0;
 // The share of its energy that a linear solve may miss.
 constexpr double kForcing = 0.005;
 // Of the energy allowed for a step's error: what a linear solve may leave, and what the first guess
@@ -87,6 +88,9 @@ class NewtonSolver final : public voxels::NonlinearSolver {
     evaluate({});
     if (!evaluation_.outcome.ok()) return evaluation_.outcome;
     for (Index iteration = 0; iteration < kNewtonLimit; ++iteration) {
+      if (dot(response_.strain, response_.strain) > kRunawayStrain * kRunawayStrain) {
+        return Outcome::cutback("the strain grows without bound");
+      }
       const double allowed = tolerance_ * tolerance_ * work() * grid_.voxels();
       const Progress progress = equilibrium_.solve(
           evaluation_.medium, {allowed * kLinearShare, kForcing, kIterationLimit}, residual_,

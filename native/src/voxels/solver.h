@@ -12,6 +12,19 @@ namespace dmnkit::voxels {
 using Vector6 = std::array<double, 6>;
 using Matrix6 = std::array<double, 36>;
 
+// An orthonormal basis of mean strains, from which a stiffness is found. Five keep the volume, so
+// that the shear moduli of a nearly incompressible cell are found to the tolerance too.
+inline constexpr double kRootThird = 0.5773502691896258;
+inline constexpr double kRootHalf = 0.7071067811865476;
+inline constexpr double kRootSixth = 0.4082482904638631;
+inline constexpr std::array<Vector6, 6> kLoads = {
+    {{kRootThird, kRootThird, kRootThird, 0, 0, 0},
+     {2 * kRootSixth, -kRootSixth, -kRootSixth, 0, 0, 0},
+     {0, kRootHalf, -kRootHalf, 0, 0, 0},
+     {0, 0, 0, 1, 0, 0},
+     {0, 0, 0, 0, 1, 0},
+     {0, 0, 0, 0, 0, 1}}};
+
 struct Phase {
   const Material* law = nullptr;  // absent for a linear phase
   Matrix6 stiffness{};            // of a linear phase

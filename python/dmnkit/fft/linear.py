@@ -23,6 +23,7 @@ def effective_stiffness(
     *,
     tolerance: float = 1e-4,
     iteration_limit: int = 10_000,
+    device: str = "cpu",
 ) -> Array:
     """The cell's stiffness (6, 6), in Mandel notation and in the material's axes.
 
@@ -31,6 +32,7 @@ def effective_stiffness(
         stiffnesses: (2, 6, 6), of the matrix and the fiber, in the material's axes.
         tolerance: The relative error allowed in the energy of each of six mean strains.
         iteration_limit: For each of them.
+        device: "cpu" for the native solver, or the name of a torch device such as "cuda".
 
     Raises:
         ConvergenceError: If a solve does not reach the tolerance.
@@ -40,21 +42,29 @@ def effective_stiffness(
         raise InputError(f"the stiffnesses have the shape {phases.shape}; give (2, 6, 6)")
     eigenvalues = np.linalg.eigvalsh([checked_stiffness(phases[i], i) for i in range(2)])
     scale = eigenvalues.min()  # keeps any unit of stress within the range of single precision
-    problem = make_problem(
-        cell,
-        list(phases / scale),
-        double_precision=bool(
-            checked_tolerance(tolerance) < SINGLE_PRECISION_TOLERANCE
-            or eigenvalues.max() / scale > SINGLE_PRECISION_CONTRAST
-        ),
-        nonlinear=False,
+    double_precision = bool(
+        checked_tolerance(tolerance) < SINGLE_PRECISION_TOLERANCE
+        or eigenvalues.max() / scale > SINGLE_PRECISION_CONTRAST
     )
-    result = problem.stiffness(tolerance, iteration_limit)
-    logger.debug("stiffness: %d iterations", result.iterations)
-    if not result.ok:
-        raise ConvergenceError(
-            f"the full-field solve did not reach the tolerance {tolerance:g}: {result.cause}; "
-            "lower the contrast between the phases, or loosen the tolerance"
-        )
     rotation = mandel_rotation(cell.frame)
-    return np.asarray(scale * rotation @ np.reshape(result.matrix, (6, 6)) @ rotation.T)
+    if device == "cpu":
+        problem = make_problem(
+            cell, list(phases / scale), double_precision=double_precision, nonlinear=False
+        )
+        result = problem.stiffness(tolerance, iteration_limit)
+        iterations = result.iterations
+        matrix = np.reshape(result.matrix, (6, 6)) if result.ok else None
+    else:
+        from dmnkit.fft.torch_linear import TorchSolver, checked_device
+
+        local = rotation.T @ (phases / scale) @ rotation
+        solver = TorchSolver(cell, local, checked_device(device), double_precision)
+        matrix = solver.stiffness(tolerance, iteration_limit)
+        iterations = solver.iterations
+    logger.debug("stiffness: %d iterations", iterations, extra={"iterations": iterations})
+    if matrix is None:
+        raise ConvergenceError(
+            f"the full-field solve did not reach the tolerance {tolerance:g} within "
+            f"{iteration_limit:,} iterations; lower the contrast between the phases"
+        )
+    return np.asarray(scale * rotation @ matrix @ rotation.T)

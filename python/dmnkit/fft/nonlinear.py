@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from dmnkit._kernel import Material
 
 SINGLE_PRECISION_TOLERANCE = 2e-4
+LOCAL_SHARE = 0.2  # of the step tolerance, for one step, since their errors add up
 SMALLEST_SHARE = 1e-12  # of a row, for a step
-FAILURE_LIMIT = 20  # of failed steps within one row
+FAILURE_LIMIT = 20  # of attempts that fail one after the other
+STALL_SHARE = (
+    1e-3  # a step that fails is not made smaller than this share of the progress in its row
+)
 
 
 def _phase(material: "Material") -> "Array | Material":
@@ -34,13 +38,15 @@ class _March:
 
     def __init__(self, stepper: Stepper, start_time: float, step_tolerance: float) -> None:
         self._stepper = stepper
-        self._tolerance = step_tolerance
+        self._tolerance = LOCAL_SHARE * step_tolerance
         self._peaks = np.zeros(2)  # of the strain and the stress
         self.point = Point(start_time, np.zeros(6), np.zeros(6), np.zeros(6), [])
 
     def reach(self, time: float, target: Array) -> None:
         """Advances to the next row."""
         first = self.point
+        if time == first.time and np.array_equal(target, first.target):
+            return
 
         def at(share: float) -> tuple[float, Array]:
             if share >= 1.0:
@@ -61,11 +67,12 @@ class _March:
                 failures += 1
             size = factor * (end - done)
             if accepted:
-                done = end
+                done, failures = end, 0
                 continue
             # The increment that the solver holds may no longer be the one that led here.
             self.point = replace(self.point, history=[])
-            if failures >= FAILURE_LIMIT or size < SMALLEST_SHARE:
+            stalled = failures > 0 and size < STALL_SHARE * done
+            if stalled or failures >= FAILURE_LIMIT or size < SMALLEST_SHARE:
                 raise ConvergenceError(
                     f"the full-field solve did not converge after time {self.point.time:g}: "
                     f"{cause}; check that the material can carry the load"
@@ -105,7 +112,7 @@ def solve_load(
     *,
     tolerance: float = 3e-3,
     step_tolerance: float = 1e-3,
-    on_row: Callable[[], object] | None = None,
+    on_row: Callable[[int, int], object] | None = None,
 ) -> Response:
     """The cell's mean strain and stress at each row of a load, in the load's axes.
 
@@ -114,9 +121,9 @@ def solve_load(
         materials: The laws of the matrix and the fiber, in the material's axes.
         load: Its rotation leads to the material's axes.
         tolerance: The relative error allowed in each step's strain field, in the energy norm.
-        step_tolerance: The error allowed for each step's size, relative to the largest mean strain
-            and stress so far. Zero takes one step a row, and halves only the steps that fail.
-        on_row: Called after each row, to show progress.
+        step_tolerance: The error aimed at for the steps' sizes, relative to the largest mean strain
+            and stress. Zero takes one step a row, and halves only the steps that fail.
+        on_row: Told after each row how many are done, and how many there are.
 
     Raises:
         ConvergenceError: If a step fails however small it is made.
@@ -125,10 +132,12 @@ def solve_load(
         raise InputError(f"{len(materials)} phases are given; give the matrix and the fiber")
     if not 0.0 <= step_tolerance <= 0.1:
         raise InputError(f"the step tolerance is {step_tolerance:g}; give one between 0 and 0.1")
+    # A looser solve would pass its own error off as the step's.
+    tolerance = min(checked_tolerance(tolerance), step_tolerance or np.inf)
     problem = make_problem(
         cell,
         [_phase(material) for material in materials],
-        double_precision=checked_tolerance(tolerance) < SINGLE_PRECISION_TOLERANCE,
+        double_precision=tolerance < SINGLE_PRECISION_TOLERANCE,
         nonlinear=True,
     )
     stepper = Stepper(problem, load, mandel_rotation(cell.frame.T @ load.rotation), tolerance)
@@ -138,6 +147,6 @@ def solve_load(
         march.reach(float(time), target)
         points.append(march.point)
         if on_row is not None:
-            on_row()
+            on_row(len(points), len(load.times))
     strain = np.array([point.strain for point in points])
     return Response(load.times, strain, np.array([point.stress for point in points]))

@@ -55,13 +55,8 @@ class Stepper:
             (self._rotation @ np.where(self._free, target, 0.0)).tolist(),
             guess,
         )
-        logger.debug(
-            "time %g: %d evaluations, %d iterations, %s",
-            time,
-            result.evaluations,
-            result.iterations,
-            result.cause or "converged",
-        )
+        effort = {"evaluations": result.evaluations, "iterations": result.iterations}
+        logger.debug("time %g: %s, %s", time, result.cause or "converged", effort, extra=effort)
         if result.fatal:
             raise InputError(f"a phase failed at time {time:g}: {result.cause}")
         if not result.ok:

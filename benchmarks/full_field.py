@@ -1,0 +1,204 @@
+"""Speed, accuracy and memory of the full-field solver, on one core.
+
+    python benchmarks/full_field.py [transforms] [stiffness] [loads] [scaling] [fans]
+
+Times are processor times. `fans` needs `scripts/install_conda_reference.sh fans`.
+"""
+
+import argparse
+import logging
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from dmnkit.fft import effective_stiffness, solve_load
+from dmnkit.loading import Load
+from dmnkit.materials import elastic_stiffness, phase_material, read_material
+from dmnkit.microstructure import Cell, generate_cell
+from dmnkit.tensors import DEVIATORIC, SPHERICAL, Array, in_plane_rotation
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from verification.staggered_reference import energy_error, response_gap  # noqa: E402
+
+INPUTS = ROOT / "abaqus_examples" / "inputs"
+PBT_GF30 = read_material(INPUTS / "pbt_gf30.toml")
+ELASTIC = np.array(
+    [elastic_stiffness(law.parameters()) for law in (PBT_GF30.matrix, PBT_GF30.fiber)]
+)
+LOG = BufferingHandler(10**6)
+Result = TypeVar("Result")
+
+
+def timed(action: Callable[[], Result]) -> tuple[Result, float]:
+    """The result, and the processor time of this process and its children."""
+
+    def now() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    LOG.flush()
+    start = now()
+    return action(), now() - start
+
+
+def logged(name: str) -> int:
+    """The solver's total of `iterations` or `evaluations` in the last timed action."""
+    return sum(getattr(record, name, 0) for record in LOG.buffer)
+
+
+def fiber_cell(shape: tuple[int, int, int] = (96, 48, 32)) -> Cell:
+    return generate_cell(0.178, 26.9, [0.77, 0.21, 0.02], shape=shape)
+
+
+def softened(factor: float) -> Array:
+    """The phases, with the matrix's shear modulus divided by `factor`."""
+    return np.array([ELASTIC[0] @ (SPHERICAL + DEVIATORIC / factor), ELASTIC[1]])
+
+
+def transforms() -> None:
+    """One whole iteration against the libraries' transforms alone."""
+    import scipy.fft
+    import torch
+
+    torch.set_num_threads(1)
+    cell = fiber_cell()
+    voxels = cell.fiber_fraction.size
+    for device in ("cpu", "cpu:0"):
+        _, seconds = timed(partial(effective_stiffness, cell, softened(4.0), device=device))
+        cost = 1e9 * seconds / logged("iterations") / voxels
+        print(f"iteration on {device}: {cost:.1f} ns a voxel")
+    field = np.random.default_rng(0).normal(size=(3, *cell.shape)).astype(np.float32)
+    for order in ((0, 1, 2, 3), (0, 3, 2, 1), (1, 2, 3, 0)):
+        values = np.ascontiguousarray(field.transpose(order))
+        axes = [axis for axis in range(4) if order[axis] != 0]
+        for library, data in ((torch.fft, torch.from_numpy(values)), (scipy.fft, values)):
+
+            def pair(library=library, data=data, axes=axes) -> None:  # noqa: ANN001
+                library.irfftn(library.rfftn(data, None, axes), None, axes)
+
+            cost = 1e9 * min(timed(pair)[1] for _ in range(8)) / voxels
+            print(f"{library.__name__} there and back, {values.shape}: {cost:.1f} ns a voxel")
+
+
+def stiffness() -> None:
+    cell = fiber_cell()
+    for factor in (1.0, 20.0, 300.0):
+        phases = softened(factor)
+        converged = effective_stiffness(cell, phases, tolerance=1e-5)
+        for tolerance in (2e-3, 1e-4):
+            found, seconds = timed(partial(effective_stiffness, cell, phases, tolerance=tolerance))
+            print(
+                f"contrast {phases[1, 3, 3] / phases[0, 3, 3]:.0f}, tolerance {tolerance:g}: "
+                f"{logged('iterations')} iterations, {seconds:.2f} s, "
+                f"error {energy_error(found, converged):.1e}"
+            )
+
+
+def loads() -> None:
+    """Twelve steps: creep at 50 MPa and 30 degrees, and a strain cycle with a hold."""
+    cell = fiber_cell()
+    creep = Load(
+        np.r_[4.0, 8.5, np.geomspace(30.0, 3.78e6, 10)],
+        np.outer([0.5] + [1.0] * 11, [50.0, 0, 0, 0, 0, 0]),
+        np.ones(6, dtype=bool),
+        in_plane_rotation(30.0),
+    )
+    cycle = Load(
+        np.r_[1.0:10.0, 1e2, 1e4, 1e6],
+        np.outer([1, 2, 3, 4, 3, 2, 1, 0, -1, -1, -1, -1], [6e-3, -2e-3, -2e-3, 3e-3, 0, 1e-3]),
+        np.zeros(6, dtype=bool),
+    )
+    for name, label, load in (
+        ("pbt_gf30", "creep", creep),
+        ("pbt_gf30", "cycle", cycle),
+        ("pbt_gf30_norton", "creep", creep),
+        ("j2_glass", "cycle", cycle),
+    ):
+        spec = read_material(INPUTS / f"{name}.toml")
+        laws = [phase_material(law.parameters(), False) for law in (spec.matrix, spec.fiber)]
+        solve = partial(solve_load, cell, laws, load, step_tolerance=0.0)
+        converged = solve(tolerance=2e-4)
+        for tolerance in (1e-2, 3e-3):
+            found, seconds = timed(partial(solve, tolerance=tolerance))
+            print(
+                f"{name} {label}, tolerance {tolerance:g}: {logged('evaluations')} evaluations, "
+                f"{logged('iterations')} iterations, {seconds:.2f} s, "
+                f"error {100 * response_gap(found, converged):.2f} %"
+            )
+
+
+def scaling() -> None:
+    """One cell repeated, so that the iterations stay the same. Run it alone to see its memory."""
+    base = fiber_cell((64, 64, 64))
+    assert base.normals is not None
+    for copies in (1, 2, 4):
+        tiles = (copies,) * 3
+        cell = Cell(np.tile(base.fiber_fraction, tiles), np.tile(base.normals, (*tiles, 1)))
+        _, seconds = timed(partial(effective_stiffness, cell, ELASTIC))
+        print(
+            f"{64 * copies}^3: {logged('iterations')} iterations, {seconds:.2f} s, "
+            f"{1e9 * seconds / logged('iterations') / cell.fiber_fraction.size:.1f} ns a voxel and "
+            f"iteration, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
+        )
+
+
+def fans(size: int) -> None:
+    """Each solver at its loosest tolerance that comes within 1e-4 of its own converged answer."""
+    from verification.fans import run_fans
+
+    cell = Cell((fiber_cell((size,) * 3).fiber_fraction > 0.5).astype(np.float32))
+    constants = {"young_modulus", "poisson_ratio"}
+    phases = [
+        law.model_dump(include=constants) | {"law": "elastic"}
+        for law in (PBT_GF30.matrix, PBT_GF30.fiber)
+    ]
+
+    def theirs(tolerance: float) -> Array:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = 1e-3 * np.eye(6)[:, None]
+            return np.asarray(1e3 * run_fans(Path(folder), cell, phases, paths, tolerance)[:, 0])
+
+    def ours(tolerance: float) -> Array:
+        return effective_stiffness(cell, ELASTIC, tolerance=tolerance)
+
+    times = []
+    for name, solve, tolerance in (("FANS", theirs, 0.3), ("dmnkit", ours, 1e-3)):
+        converged = solve(tolerance / 1e3)
+        while True:
+            found, seconds = timed(partial(solve, tolerance))
+            error = np.linalg.norm(found - converged) / np.linalg.norm(converged)
+            print(
+                f"{name}, {size}^3, tolerance {tolerance:.2g}: {seconds:.2f} s, error {error:.1e}"
+            )
+            if error <= 1e-4:
+                break
+            tolerance /= 3.0
+        times.append(seconds)
+    print(f"FANS takes {times[0] / times[1]:.0f} times as long")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["transforms", "stiffness", "loads"])
+    parser.add_argument("--size", type=int, default=64, help="of the cell for `fans`")
+    arguments = parser.parse_args()
+    logger = logging.getLogger("dmnkit.fft")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(LOG)
+    parts = {part.__name__: part for part in (transforms, stiffness, loads, scaling)}
+    for name in arguments.parts:
+        (parts | {"fans": partial(fans, arguments.size)})[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""The linear solver in torch, for GPUs. It has the native solver's grid and stopping rule."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dmnkit import _voxels
+from dmnkit.errors import InputError
+from dmnkit.microstructure import Cell
+from dmnkit.tensors import COLUMNS, MANDEL, ROWS, Array
+
+AXES = (1, 2, 3)  # of a field [component, x, y, z]
+SHEARS = ((0, 1), (0, 2), (1, 2))
+ROOT_HALF = math.sqrt(0.5)
+
+
+def checked_device(name: str) -> torch.device:
+    """The device of this name, if this machine has it."""
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(
+            f"torch cannot use the device {name!r}; give cpu, or cuda on a machine that has a GPU "
+            "and a CUDA build of torch"
+        ) from None
+    return device
+
+
+def _voxel_stiffnesses(cell: Cell, phases: Array, device: torch.device) -> Tensor:
+    """(6, 6, nx, ny, nz), with composite voxels as laminates."""
+    first, second = torch.as_tensor(phases, device=device)
+    fraction = torch.tensor(cell.fiber_fraction, dtype=torch.float64, device=device)
+    voxels = torch.lerp(first, second, fraction[..., None, None])
+    if cell.normals is not None:
+        mixed = (fraction > 0.0) & (fraction < 1.0)
+        share = fraction[mixed][:, None, None]
+        normals = torch.tensor(cell.normals, device=device)[mixed].double()
+        unit = torch.eye(3, dtype=torch.float64, device=device)
+        jump = normals[:, ROWS, None] * unit[COLUMNS] + normals[:, COLUMNS, None] * unit[ROWS]
+        jump *= torch.as_tensor(MANDEL[:, None], device=device)
+        acoustic = jump.mT @ torch.lerp(second, first, share) @ jump
+        contrast = (first - second) @ jump
+        voxels[mixed] -= share * (1 - share) * contrast @ torch.linalg.solve(acoustic, contrast.mT)
+    return voxels.permute(3, 4, 0, 1, 2)
+
+
+def _forward(values: Tensor, axis: int) -> Tensor:
+    return values.roll(-1, axis) - values
+
+
+def _backward(values: Tensor, axis: int) -> Tensor:
+    return values - values.roll(1, axis)
+
+
+def _strain(displacement: Tensor) -> Tensor:
+    normal = [_forward(displacement[i], i) for i in range(3)]
+    shear = [_backward(displacement[i], j) + _backward(displacement[j], i) for i, j in SHEARS]
+    return torch.stack(normal + [ROOT_HALF * value for value in shear])
+
+
+def _divergence(stress: Tensor) -> Tensor:
+    forces = torch.stack([_backward(stress[i], i) for i in range(3)])
+    for shear, (i, j) in zip(stress[3:], SHEARS, strict=True):
+        forces[i].add_(_forward(shear, j), alpha=ROOT_HALF)
+        forces[j].add_(_forward(shear, i), alpha=ROOT_HALF)
+    return forces
+
+
+def _dot(first: Tensor, second: Tensor) -> float:
+    return float((first * second).sum())
+
+
+class TorchSolver:
+    """Conjugate gradients on the displacement, preconditioned by an isotropic Green operator."""
+
+    def __init__(
+        self, cell: Cell, phases: Array, device: torch.device, double_precision: bool
+    ) -> None:
+        """`phases` (2, 6, 6) are in the cell's axes."""
+        dtype = torch.float64 if double_precision else torch.float32
+        self._stiffness = _voxel_stiffnesses(cell, phases, device).to(dtype).contiguous()
+        self._shape = cell.shape
+        self.iterations = 0
+        nx, ny, nz = cell.shape
+        frequencies = np.meshgrid(
+            np.fft.fftfreq(nx), np.fft.fftfreq(ny), np.fft.rfftfreq(nz), indexing="ij"
+        )
+        symbols = np.expm1(2j * np.pi * np.array(frequencies))
+        self._symbols = torch.as_tensor(symbols, dtype=dtype.to_complex(), device=device)
+        norm = self._symbols.abs().square().sum(0)
+        self._inverse_norm = torch.where(norm > 0.0, 1.0 / norm, 0.0)
+        bulk = phases[:, :3, :3].sum((1, 2)) / 9.0
+        shear = (np.trace(phases, axis1=1, axis2=2) - 3.0 * bulk) / 10.0
+        self._coupling = 1.0 - 1.0 / (math.sqrt(np.prod(bulk / shear)) + 4.0 / 3.0)
+
+    def _stress(self, strain: Tensor) -> Tensor:
+        stress = self._stiffness[:, 0] * strain[0]
+        for column in range(1, 6):
+            stress.addcmul_(self._stiffness[:, column], strain[column])
+        return stress
+
+    def _green(self, force: Tensor) -> Tensor:
+        spectrum = torch.fft.rfftn(force, dim=AXES)
+        along = (self._symbols * spectrum).sum(0) * (self._coupling * self._inverse_norm)
+        spectrum = (spectrum - self._symbols.conj() * along) * self._inverse_norm
+        displacement: Tensor = torch.fft.irfftn(spectrum, s=self._shape, dim=AXES)
+        return displacement
+
+    def _solve(self, mean: Tensor, tolerance: float, iteration_limit: int) -> Tensor | None:
+        """The strain field under a mean strain (6, 1, 1, 1), if it converges."""
+        stress = self._stress(mean)
+        energy = _dot(stress, mean)
+        residual = _divergence(stress)
+        solution, direction = torch.zeros_like(residual), torch.zeros_like(residual)
+        gains: list[float] = []
+        norm, floor = math.inf, 0.0
+        while len(gains) < iteration_limit:
+            image = self._green(residual)
+            last_norm, norm = norm, _dot(residual, image)
+            floor = floor or torch.finfo(image.dtype).eps ** 2 * abs(norm)
+            if norm <= floor:
+                return mean + _strain(solution)
+            direction = image.add_(direction, alpha=norm / last_norm)
+            force = _divergence(self._stress(_strain(direction)))
+            step = -norm / _dot(direction, force)
+            if not step > 0.0:
+                break
+            solution.add_(direction, alpha=step)
+            residual.add_(force, alpha=step)
+            gains.append(step * norm)
+            self.iterations += 1
+            if _voxels.remaining_energy(gains) <= tolerance * (energy - sum(gains)):
+                return mean + _strain(solution)
+        return None
+
+    def stiffness(self, tolerance: float, iteration_limit: int) -> Array | None:
+        """The cell's stiffness (6, 6) from energy products, or None if a solve fails."""
+        loads = np.array(_voxels.STIFFNESS_LOADS)
+        strains = []
+        for mean in self._stiffness.new_tensor(loads)[..., None, None, None]:
+            strain = self._solve(mean, tolerance, iteration_limit)
+            if strain is None:
+                return None
+            strains.append(strain)
+        stresses = map(self._stress, strains)
+        products = np.array([[_dot(strain, stress) for strain in strains] for stress in stresses])
+        return np.asarray(loads.T @ (products + products.T) @ loads / (2 * math.prod(self._shape)))

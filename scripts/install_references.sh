@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Installs the programs that `make verify` compares with.
+set -euo pipefail
+
+for name in mfront fans; do
+  "$(dirname "$0")/install_conda_reference.sh" "$name"
+done
