@@ -20,7 +20,7 @@ def gaussian_variances(eigenvalues: Array) -> Array:
     if eigenvalues[2] < NEGLIGIBLE_EIGENVALUE:
         # In a plane, the eigenvalues are proportional to the standard deviations.
         return np.where(eigenvalues < NEGLIGIBLE_EIGENVALUE, 0.0, eigenvalues / eigenvalues[0]) ** 2
-    variances = eigenvalues / eigenvalues[0]
+    variances: Array = eigenvalues / eigenvalues[0]
     # An eigenvalue grows with a power of its variance of about 1/2 to 1, so this contracts.
     for _ in range(100):
         inverse = 1.0 / variances

@@ -29,7 +29,8 @@ def ideal_box(volume: float, aspect_ratio: float, eigenvalues: Array) -> Array:
     # Parallel fibers cannot dodge: unless two fit in a row, all must fit in one cross section.
     lengths = 2.25 if eigenvalues[1] == 0.0 else 1.4
     stretch = max(1.0, lengths * (aspect_ratio + 1.0) * alignment / edges[0])
-    return edges * np.array([stretch, stretch**-0.5, stretch**-0.5])
+    edges *= np.array([stretch, stretch**-0.5, stretch**-0.5])
+    return edges
 
 
 def fast_shape(ideal: Array) -> tuple[int, ...]:
