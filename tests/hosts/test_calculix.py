@@ -62,6 +62,7 @@ def test_an_example_matches_simulate(example_job, pbt_gf30, name):
     job = example_job(name)
     run = run_calculix(job, "creep_calculix")
     times, displacements = gauge(run)
+    assert not re.search(r"\*(ERROR|WARNING)", run.output)
 
     load = read_load(job / "load.csv")
     assert times[-1] == pytest.approx(load.times[-1], rel=1e-6)

@@ -23,8 +23,9 @@ STIFFNESS = np.array(
     ]
 )
 DIRECTION = np.array([1.0, -0.3, -0.4, 0.7, -0.5, 0.2])
-# Strain increments and their times: loading, a hold, and a turn.
-PATH = [*[(0.004 * DIRECTION, 0.5)] * 4, (0 * DIRECTION, 100.0), (-0.006 * DIRECTION[::-1], 1.0)]
+# Strain increments and their times: loading, nearly a hold, and a turn. At an exact hold a plastic
+# point sits on the kink between loading and unloading, where no derivative exists.
+PATH = [*[(0.004 * DIRECTION, 0.5)] * 4, (1e-5 * DIRECTION, 100.0), (-0.006 * DIRECTION[::-1], 1.0)]
 TURN = Rotation.from_rotvec([0.4, -0.9, 0.6]).as_matrix()
 
 

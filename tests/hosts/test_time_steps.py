@@ -1,5 +1,7 @@
 """The answer does not depend on the steps that a host takes."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ ALL_STRESSES = np.ones(6, dtype=bool)
 LATERAL_STRESSES = AXIAL == 0
 # The tensor of the example model, as a coupon cut across the flow sees it.
 ACROSS = [0.21, 0.77, 0.02]
-# Whether the coupon is cut across the flow, its controls, and the axial values that it holds.
+# The orientation, the stress-controlled components, and the axial values that it holds.
 CASES = {
     "creep": (None, ALL_STRESSES, [65.4]),
     "creep across": (ACROSS, ALL_STRESSES, [35.0]),
@@ -18,42 +20,37 @@ CASES = {
 }
 
 
-def history(point, controls, levels, increments):
+@pytest.fixture(params=CASES)
+def history(request, new_point, pbt_gf30):
     """Each level is reached in a second and held for ten years. Gives what is not prescribed."""
-    values, start = [], 0.0
-    for level in levels:
-        for target in np.linspace(start, level, 5)[1:]:
-            point.solve(target * AXIAL, controls, 0.25)
-        for time_step in np.diff(np.geomspace(1.0, TEN_YEARS, increments + 1)):
-            result = point.solve(level * AXIAL, controls, time_step)
-            values.append(result.strain[0] if controls[0] else result.stress[0])
-        start = level
-    return np.array(values)
+    orientation, controls, levels = CASES[request.param]
+
+    def run(increments):
+        point, values = new_point(pbt_gf30, orientation=orientation), []
+        for start, level in pairwise([0.0, *levels]):
+            for target in np.linspace(start, level, 5)[1:]:
+                point.solve(target * AXIAL, controls, 0.25)
+            for time_step in np.diff(np.geomspace(1.0, TEN_YEARS, increments + 1)):
+                result = point.solve(level * AXIAL, controls, time_step)
+                values.append(result.strain[0] if controls[0] else result.stress[0])
+        return np.array(values)
+
+    return run
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_60_increments_are_within_one_percent_of_6000(new_point, pbt_gf30, case):
-    orientation, controls, levels = CASES[case]
-    coarse, fine = (
-        history(new_point(pbt_gf30, orientation=orientation), controls, levels, increments)
-        for increments in (60, 6000)
-    )
+def test_60_increments_are_within_one_percent_of_6000(history):
+    coarse, fine = history(60), history(6000)
     peak = np.abs(fine).max()
     assert np.ptp(fine[-6000:]) > 0.05 * peak
     error = np.abs(coarse - fine[99::100]).max() / peak
-    print(f"{case}: {error:.2%}")
+    print(f"{error:.2%}")
     assert error < 0.01
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_ten_years_in_a_single_step_converge(new_point, pbt_gf30, case):
-    orientation, controls, levels = CASES[case]
-    single, many = (
-        history(new_point(pbt_gf30, orientation=orientation), controls, levels, increments)
-        for increments in (1, 60)
-    )
+def test_ten_years_in_a_single_step_converge(history):
+    single, many = history(1), history(60)
     error = abs(single[-1] - many[-1]) / np.abs(many).max()
-    print(f"{case}: {error:.2%}")
+    print(f"{error:.2%}")
     assert error < 0.05
 
 
