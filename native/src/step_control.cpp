@@ -14,22 +14,18 @@ namespace dmnkit {
 namespace {
 
 constexpr Index kOwnStates = 7;
-constexpr int kMaxSubsteps = 48;
-constexpr int kMaxAttempts = 4 * kMaxSubsteps;
-// Bounds on `relaxation`. Between the trigger and twice that, the answer passes gradually from the
-// single step to the substeps, since a jump could trap the host's Newton iteration.
+// Between this value of `relaxation` and twice that, the answer passes gradually from the single
+// step to the substeps, since a jump could trap the host's Newton iteration.
 constexpr double kTrigger = 0.1;
-constexpr double kSubstepBound = 0.03;
+
+// The fractions of the step at which substeps begin and end. They are fixed, for the same reason.
+using Schedule = std::array<double, 9>;
+constexpr Schedule kRelaxing{0.0, 0.001, 0.008, 0.035, 0.1, 0.22, 0.4, 0.66, 1.0};
+constexpr Schedule kEven{0.0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875, 1.0};
 
 struct Answer {
   Vector6 stress = Vector6::Zero();
   Eigen::Vector3d energies = Eigen::Vector3d::Zero();
-};
-
-// The fractions of the step at which the substeps end.
-struct Schedule {
-  std::array<double, kMaxSubsteps> ends{};
-  int count = 0;
 };
 
 // One point's step.
@@ -50,7 +46,7 @@ class Attempt {
         advance(strain, 0.0, 1.0, step_.state_old, step_.state_new, answer, step_.tangent);
     if (outcome.status == Status::fatal) return outcome;
     const double share = substep_share(outcome, answer, strain);
-    if (share > 0.0) outcome = subdivide(strain, share, answer);
+    if (share > 0.0) outcome = subdivide(strain, outcome.ok() ? kRelaxing : kEven, share, answer);
     if (!outcome.ok()) return outcome;
     write(step_.stress, answer.stress);
     write(step_.energies, answer.energies);
@@ -83,112 +79,72 @@ class Attempt {
   }
 
   // The stress change relative to the peak, as far as creep and not strain explains it.
-  [[nodiscard]] double relaxation(const Vector6& stress_old, const Answer& answer,
-                                  double strain_change) const {
+  [[nodiscard]] double relaxation(const Answer& answer, const Vector6& strain) const {
     const double stored = answer.energies[kElasticEnergy];
     const double crept = answer.energies[kCreepDissipation];
-    const double change = (answer.stress - stress_old).norm();
+    const double change = (answer.stress - stress_old_).norm();
     if (!(crept > 0.0 && stored > 0.0 && change > 0.0)) return 0.0;
     const double modulus = answer.stress.squaredNorm() / (2.0 * stored);
-    const double unexplained = change / (change + (3.0 * modulus * strain_change));
-    const double scale = std::max({peak_, stress_old.norm(), answer.stress.norm()});
+    const double unexplained = change / (change + (3.0 * modulus * (strain - strain_old_).norm()));
+    const double scale = std::max(peak_, answer.stress.norm());
     return std::min(crept / stored, 1.0) * unexplained * unexplained * change / scale;
   }
 
   [[nodiscard]] double substep_share(const Outcome& single, const Answer& answer,
                                      const Vector6& strain) const {
     if (!single.ok()) return 1.0;
-    const double measure = relaxation(stress_old_, answer, (strain - strain_old_).norm());
-    const double ramp = std::clamp((measure / kTrigger) - 1.0, 0.0, 1.0);
+    const double ramp = std::clamp((relaxation(answer, strain) / kTrigger) - 1.0, 0.0, 1.0);
     return ramp * ramp * (3.0 - (2.0 * ramp));
   }
 
-  // Finds a schedule and follows it. The final state is in buffer(schedule.count).
-  Outcome march(const Vector6& strain, Schedule& schedule, Answer& total) const {
-    total = {stress_old_};
-    Outcome outcome;
-    double reached = 0.0;
-    double length = 0.5;
-    for (int attempt = 0; attempt < kMaxAttempts && schedule.count < kMaxSubsteps; ++attempt) {
-      const double end = std::min(reached + length, 1.0);
-      Answer answer;
-      outcome =
-          advance(strain, reached, end, source(schedule.count), buffer(schedule.count + 1), answer);
-      if (outcome.status == Status::fatal) return outcome;
-      const double moved = (end - reached) * (strain - strain_old_).norm();
-      const double measure = outcome.ok() ? relaxation(total.stress, answer, moved) : 1.0;
-      // A steep law can relax much in no time at all; no substep resolves that.
-      if (!outcome.ok() || (measure > kSubstepBound && length > 1e-12)) {
-        if (!outcome.ok() && length < 1.0 / kMaxSubsteps) return outcome;
-        length *= 0.25;
-        continue;
-      }
-      accumulate(answer, total);
-      schedule.ends[schedule.count++] = reached = end;
-      if (end == 1.0) return {};
-      length *= std::clamp(0.8 * std::sqrt(kSubstepBound / (measure + 1e-6)), 1.0, 16.0);
-    }
-    return Outcome::cutback("the step needs too many substeps");
-  }
-
-  [[nodiscard]] Input source(int substep) const {
-    return substep == 0 ? step_.state_old : Input(buffer(substep));
-  }
-
-  static void accumulate(const Answer& substep, Answer& total) {
-    total.stress = substep.stress;
-    total.energies[kElasticEnergy] = 0.0;
-    total.energies += substep.energies;
-  }
-
-  // The stress at another strain, on a fixed schedule.
-  Outcome replay(const Vector6& strain, const Schedule& schedule, bool blended,
-                 Vector6& stress) const {
-    Answer answer;
-    for (int k = 0; k < schedule.count; ++k) {
-      const double from = k == 0 ? 0.0 : schedule.ends[k - 1];
+  // Leaves the final state in buffer(0), as the number of substeps is even.
+  Outcome march(const Vector6& strain, const Schedule& schedule, Answer& total) const {
+    total = {};
+    for (int k = 1; k < static_cast<int>(schedule.size()); ++k) {
+      const Input state_old = k == 1 ? step_.state_old : Input(buffer(k - 1));
+      Answer substep;
       const Outcome outcome =
-          advance(strain, from, schedule.ends[k], source(k), buffer(k + 1), answer);
+          advance(strain, schedule[k - 1], schedule[k], state_old, buffer(k), substep);
       if (!outcome.ok()) return outcome;
+      total.stress = substep.stress;
+      total.energies[kElasticEnergy] = 0.0;
+      total.energies += substep.energies;
     }
-    stress = answer.stress;
-    if (!blended) return {};
-    const Outcome single = advance(strain, 0.0, 1.0, step_.state_old, buffer(0), answer);
-    if (single.ok())
-      stress += (1.0 - substep_share(single, answer, strain)) * (answer.stress - stress);
     return {};
   }
 
   // Replaces `share` of the single step's answer and state with those of substeps.
-  Outcome subdivide(const Vector6& strain, double share, Answer& answer) const {
-    Schedule schedule;
+  Outcome subdivide(const Vector6& strain, const Schedule& schedule, double share,
+                    Answer& answer) const {
     Answer fine;
     const Outcome outcome = march(strain, schedule, fine);
     if (!outcome.ok()) return outcome;
     const auto blend = [share](double coarse, double substepped) {
       return share < 1.0 ? coarse + (share * (substepped - coarse)) : substepped;
     };
-    const Output state = buffer(schedule.count);
-    for (Index k = 0; k < size_; ++k)
-      step_.state_new(0, k) = blend(step_.state_new(0, k), state(0, k));
+    for (Index k = 0; k < size_; ++k) {
+      step_.state_new(0, k) = blend(step_.state_new(0, k), buffer(0)(0, k));
+    }
     answer.stress = answer.stress.binaryExpr(fine.stress, blend);
     answer.energies = answer.energies.binaryExpr(fine.energies, blend);
-    return step_.tangent ? differentiate(strain, schedule, share < 1.0) : outcome;
+    return step_.tangent ? differentiate(strain, schedule, share < 1.0, answer.stress) : outcome;
   }
 
-  // The last substep's tangent is not the step's, so the whole chain is differentiated.
-  [[nodiscard]] Outcome differentiate(const Vector6& strain, const Schedule& schedule,
-                                      bool blended) const {
+  // The last substep's tangent is not the step's, so the whole chain is differenced.
+  [[nodiscard]] Outcome differentiate(const Vector6& strain, const Schedule& schedule, bool blended,
+                                      const Vector6& stress) const {
     const double offset = 1e-6 * std::max({strain.norm(), strain_old_.norm(), 1e-4});
     Matrix6 tangent;
     for (int k = 0; k < 6; ++k) {
-      Vector6 above;
-      Vector6 below;
-      Outcome outcome = replay(strain + (offset * Vector6::Unit(k)), schedule, blended, above);
-      if (outcome.ok())
-        outcome = replay(strain - (offset * Vector6::Unit(k)), schedule, blended, below);
+      const Vector6 shifted = strain + (offset * Vector6::Unit(k));
+      Answer fine;
+      const Outcome outcome = march(shifted, schedule, fine);
       if (!outcome.ok()) return outcome;
-      tangent.col(k) = (above - below) / (2.0 * offset);
+      Answer coarse;
+      if (blended && advance(shifted, 0.0, 1.0, step_.state_old, buffer(0), coarse).ok()) {
+        fine.stress += (1.0 - substep_share({}, coarse, shifted)) * (coarse.stress - fine.stress);
+      }
+      tangent.col(k) = (fine.stress - stress) / offset;
     }
     write(step_.tangent, tangent);
     return {};

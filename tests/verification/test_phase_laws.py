@@ -30,7 +30,11 @@ def test_neat_pbt_creeps_as_tabulated(stress, time, plastic, creep, total, rows)
     times = np.concatenate([[0.0], np.geomspace(time, 1.0, rows - 1)[::-1]])
     load = axial_load(times, np.full(rows, stress), stress_controlled=True)
     response = drive(phase_material(LAWS["plastic_creep"]), load, tolerance=0.0)
-    found = [response.states["plastic_strain"], response.states["creep_strain"], response.strain[:, 0]]
+    found = [
+        response.states["plastic_strain"],
+        response.states["creep_strain"],
+        response.strain[:, 0],
+    ]
     np.testing.assert_allclose(np.array(found)[:, -1], [plastic, creep, total], atol=1e-8)
 
 
@@ -99,3 +103,17 @@ def test_orthotropic_constants_land_in_their_places():
     expected[[0, 1, 0, 2, 1, 2], [1, 0, 2, 0, 2, 1]] = np.repeat([-0.003, -0.002, -0.008], 2)
     stiffness = engineering_stiffness(elastic_stiffness({"law": "elastic", **constants}))
     np.testing.assert_allclose(np.linalg.inv(stiffness), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("time_step", [1.0, 1e4, 1e7])
+def test_the_coupled_return_converges_from_any_state(time_step):
+    # Primary creep makes the residual S-shaped, and about one state in 50,000 trapped plain Newton.
+    rng, count = np.random.default_rng(0), 100_000
+    material = phase_material(LAWS["plastic_creep"], substepping=False)
+    state, strain = np.zeros((count, material.state_size)), np.zeros((count, 6))
+    state[:, :3] = rng.random((count, 3)) ** [2, 4, 1] * [0.03, 0.01, 55.0]
+    strain[:, 3] = 0.05 * rng.random(count)
+    stress, _, new, _ = material.update(time_step, strain, strain, state, tangent=False)
+    two_shear = LAWS["plastic_creep"]["young_modulus"] / 1.4
+    flow = np.sqrt(1.5) * (new[:, :2] - state[:, :2]).sum(axis=1)
+    np.testing.assert_allclose(stress[:, 3], two_shear * (strain[:, 3] - flow), atol=1e-9)

@@ -48,6 +48,7 @@ struct RadialReturn {
     lower = Pack{};
     upper = trial;
     x = trial;
+    last_step_ = Pack{};
     if constexpr (Plastic) {
       const Hardening& hardening = law.hardening;
       unsaturated = (hardening.saturation_stress - hardening.yield_stress) *
@@ -148,10 +149,14 @@ struct RadialReturn {
             power_law_correction(step, room, room_slope, relaxed, relaxed_slope, inverse_slope);
         step -= far ? bend : Pack{};
       }
+      // Primary creep makes the residual S-shaped, where Newton's method can swing for ever.
+      const Mask swinging = step * last_step_ < -0.5 * last_step_ * last_step_;
+      step = swinging ? (0.5 * (lower + upper)) - x : step;
     }
     const Pack next = x + step;
     const Pack inside =
         next > lower ? (next <= upper ? next : 0.5 * (x + upper)) : 0.5 * (lower + x);
+    last_step_ = inside - x;
     x = active ? inside : x;
     return true;
   }
@@ -164,6 +169,7 @@ struct RadialReturn {
   Pack plastic_slope_;
   Pack rate_;
   Pack spent_;
+  Pack last_step_;
 
   // Held within 200, so that no product with the rate overflows or goes subnormal.
   static DMNKIT_INLINE Pack log_power_rate(const Creep& creep, Pack stress) {
