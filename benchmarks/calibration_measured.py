@@ -4,7 +4,7 @@
 
 The folder holds pbt_1.csv to pbt_3.csv and pbt_gf30_1.csv to pbt_gf30_3.csv from Klatt et al.,
 Appl. Mech. 2025, doi 10.3390/applmech6030060. The microstructure was not measured, so that of
-the example material is assumed.
+the example material is assumed at first, and the second fit frees the fibers' alignment.
 """
 
 import argparse
@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import tomli_w
-from dmnkit.workflows.build import build_model
 
 import dmnkit
 from dmnkit.calibration import Calibration
 from dmnkit.design_curves import moduli_by_angle
 from dmnkit.reports.calibration import calibration_text
+from dmnkit.workflows.build import build_model
 
 MATERIAL = Path(__file__).parents[1] / "abaqus_examples" / "inputs" / "pbt_gf30.toml"
 COLUMNS = {"area": 42.0257, "strain_column": "Strain_l_75_smooth", "strain_unit": "percent"}
@@ -81,7 +81,7 @@ def main() -> None:
         (modulus,) = moduli_by_angle(build_model(result.material).kernel().material, np.zeros(1))
         print(f"Composite modulus from the neat matrix alone: {modulus:.0f} MPa")
 
-        plan = {"test": neat + composite, "fit": {"free": ["aspect_ratio"]}}
+        plan = {"test": neat + composite, "fit": {"free": ["alignment"]}}
         result = fit(folder / "neat.toml", plan, folder / "composite.toml")
         report(result, neat=True)
         report(result, neat=False)

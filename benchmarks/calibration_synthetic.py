@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import tomli_w
-from dmnkit.workflows.build import build_model
 
 import dmnkit
 from dmnkit.calibration import Status
@@ -22,6 +21,7 @@ from dmnkit.laws import parse_law
 from dmnkit.loading import Load, axial_load, drive
 from dmnkit.materials import MaterialSpec, write_material
 from dmnkit.tensors import Array
+from dmnkit.workflows.build import build_model
 
 INPUTS = Path(__file__).parents[1] / "abaqus_examples" / "inputs"
 MATERIALS = {"j2": "j2_glass.toml", "plastic_creep": "pbt_gf30.toml"}

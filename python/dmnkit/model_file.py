@@ -1,14 +1,17 @@
-"""The .dmn file: a network, its phases, and what is known about its accuracy."""
+"""Model files, .dmn and .onnx: a network, its phases, and what is known about its accuracy."""
 
 import json
 import math
+import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from dmnkit.errors import InputError
 from dmnkit.files import MEGABYTE, PathLike, atomic_path, read_text
+from dmnkit.onnx_runtime import runtime_library
 from dmnkit.schema import Name, Number, Range, Schema, validated
 
 if TYPE_CHECKING:
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 FORMAT = "dmnkit-model"
 FORMAT_VERSION = 1
 SIZE_LIMIT = 64 * MEGABYTE
+_ONNX_START = "\x08"  # the tag of its version
 
 
 class DefaultMicrostructure(Schema):
@@ -37,9 +41,11 @@ class StateLayout(Schema):
 class ModelFile(Schema):
     """The content of a .dmn file. The kernel interprets `phases` and `network`."""
 
+    suffix: ClassVar[str] = ".dmn"
+
     format: Literal["dmnkit-model"] = "dmnkit-model"
     format_version: Literal[1] = 1
-    kind: Literal["dmn"] = "dmn"
+    kind: Literal["dmn", "gru", "transformer"] = "dmn"
     name: Name
     units: Literal["N-mm-s"] = "N-mm-s"
     phases: list[dict[str, Any]]
@@ -59,6 +65,13 @@ class ModelFile(Schema):
     def depth(self) -> int:
         return len(self.network["leaf_phases"]).bit_length() - 1
 
+    @property
+    def architecture(self) -> dict[str, Any]:
+        return {"depth": self.depth}
+
+    def to_bytes(self) -> bytes:
+        return self.to_json().encode()
+
     def to_json(self) -> str:
         """One top-level key a line, with the long network last, so that `head` shows the rest."""
         lines = (
@@ -77,6 +90,49 @@ class ModelFile(Schema):
             return _kernel.parse_model(self.to_json(), solver, instruction_set, substepping)
         except ValueError as error:
             raise InputError(str(error)) from None
+
+
+class SurrogateFile(ModelFile):
+    """An .onnx file. The fields mirror its manifest, and the kernel reads `content` alone."""
+
+    suffix: ClassVar[str] = ".onnx"
+
+    content: bytes = Field(exclude=True, repr=False)
+
+    @property
+    def any_orientation(self) -> bool:
+        return True
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        return self.network
+
+    def to_bytes(self) -> bytes:
+        return self.content
+
+    def kernel(
+        self, solver: str = "tree", instruction_set: str = "auto", substepping: bool = True
+    ) -> "_kernel.Model":
+        """The model, ready to be evaluated. The options concern DMNs only."""
+        return _surrogate_kernel(self.content)
+
+
+def _surrogate_kernel(content: bytes) -> "_kernel.Model":
+    from dmnkit import _kernel
+
+    try:
+        return _kernel.parse_surrogate(content, os.fsencode(runtime_library()))
+    except ValueError as error:
+        raise InputError(f"{error}; copy or train the model again") from None
+
+
+def parse_surrogate(content: bytes, source: PathLike) -> SurrogateFile:
+    """The model in the bytes of an .onnx file, which the kernel checks."""
+    try:
+        manifest = json.loads(_surrogate_kernel(content).manifest)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    return validated(SurrogateFile, {**manifest, "content": content}, source)
 
 
 def make_model(
@@ -118,6 +174,8 @@ def read_model(path: PathLike) -> ModelFile:
     """Reads a model file and has the kernel check it."""
     text = read_text(path, SIZE_LIMIT)
     remedy = "`dmnkit build` and `dmnkit train` make one from a material file"
+    if text.startswith(_ONNX_START):
+        return parse_surrogate(Path(path).read_bytes(), path)
     if not text.lstrip().startswith("{"):
         raise InputError(f"{path}: not a dmnkit model file; {remedy}")
     try:
@@ -144,4 +202,4 @@ def read_model(path: PathLike) -> ModelFile:
 
 def write_model(model: ModelFile, path: PathLike) -> None:
     with atomic_path(path) as temporary:
-        temporary.write_text(model.to_json(), encoding="utf-8")
+        temporary.write_bytes(model.to_bytes())

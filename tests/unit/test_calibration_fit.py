@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tomli_w
-from dmnkit.workflows.build import build_model
 
 import dmnkit
 from dmnkit.calibration import Status
@@ -18,6 +17,7 @@ from dmnkit.loading import axial_load, drive
 from dmnkit.materials import instantaneous_stiffness, write_material
 from dmnkit.orientation import point_features
 from dmnkit.tensors import in_plane_rotation, mandel_rotation
+from dmnkit.workflows.build import build_model
 
 ELASTIC = {"young_modulus": 3000.0, "poisson_ratio": 0.4}
 J2 = {"yield_stress": 25, "saturation_stress": 45, "saturation_rate": 300, "hardening_modulus": 150}
@@ -86,7 +86,8 @@ def test_creep_and_relaxation_give_the_exponent_and_predict_a_held_out_test(writ
     start = {**NORTON, "young_modulus": 6000, "creep_coefficient": 4e-3, "creep_exponent": 3}
     tests = [norton_creep(40), saved("relaxation", times, 0.015, relaxed)]
     result = dmnkit.calibrate(*write_case(start, [*tests, norton_creep(60, 1.1, hold_out=True)]))
-    assert result.material.matrix.parameters() == pytest.approx(NORTON, rel=0.01)
+    for estimate in result.estimates:
+        assert estimate.value == pytest.approx(NORTON[estimate.name], rel=0.01)
     assert result.comparisons[2].largest_error == pytest.approx(0.1 / 1.1, rel=0.1)
     assert result.material.valid_ranges == {"stress": (0, 45), "time": (0, 1e5)}
 
@@ -120,10 +121,11 @@ def test_fixed_parameters_and_bounds_are_kept(write_case):
     [
         ({}, "young_modulus"),
         ({"fixed": ["young_modulus"], "free": ["aspect_ratio"]}, "aspect_ratio"),
+        ({"fixed": ["young_modulus"], "free": ["alignment"]}, "alignment"),
     ],
 )
 def test_a_data_sheet_modulus_sets_one_parameter(write_case, pbt, options, changed):
-    modulus = 0.95 * moduli_by_angle(build_model(pbt).kernel().material, np.zeros(1))[0]
+    modulus = 0.97 * moduli_by_angle(build_model(pbt).kernel().material, np.zeros(1))[0]
     tests = [{"kind": "modulus", "modulus": modulus, "angle": 0}]
     result = dmnkit.calibrate(*write_case(pbt.matrix.parameters(), tests, fit=options))
     assert [item.name for item in result.estimates if item.value != item.start] == [changed]
@@ -187,6 +189,7 @@ def test_measured_creep_of_neat_pbt(write_case, pbt, shared_data):
     files = [str(shared_data / "creep" / f"pbt_{number}.csv") for number in (1, 2, 3)]
     tests = [{"file": file, "kind": "creep", "neat": True, **keys} for file in files]
     result = dmnkit.calibrate(*write_case(pbt.matrix.parameters(), tests))
+    assert result.material.matrix.creep_coefficient == pbt.matrix.creep_coefficient
     # Over all 20 specimens, the source's modulus is 2703 MPa with a deviation of 33.
     assert result.material.matrix.young_modulus == pytest.approx(2703, abs=33)
     assert max(comparison.largest_error for comparison in result.comparisons) < 33 / 2703

@@ -17,6 +17,10 @@ from dmnkit.errors import ConvergenceError
 from dmnkit.materials import MaterialSpec
 from dmnkit.tensors import Array
 
+Finalist = tuple[Objective, Values]
+# A simpler fit is polished too if its cost is within this factor of the best.
+RIVAL_COST = 4.0
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -62,43 +66,64 @@ def _fit_short_term(objective: Objective, starts: int) -> Values:
     curves = [curve for curve in objective.curves if curve.kind in ("tension", "modulus")]
     if not curves:
         return space.start
-    candidates = [space.start, *plastic_starts(space, space.start, curves)]
+    candidates = [space.start, *plastic_starts(space, curves)]
+    # Only several directions can tell Poisson's ratio from the modulus.
+    ratio = ("poisson_ratio",) * (len({(curve.neat, curve.angle) for curve in curves}) > 1)
     stage = replace(objective, curves=curves, creep=False)
-    return _best_of(stage, candidates, ELASTIC + PLASTIC, starts)[1]
+    return _best_of(stage, candidates, ELASTIC + PLASTIC + ratio, starts)[1]
 
 
-def _fit_creep(objective: Objective, values: Values, starts: int) -> list[Values]:
-    """The best fit without the power law, where it is a serious rival, and the best one with it."""
-    space = objective.space
+def _one_stress_level(curves: Sequence[Curve]) -> bool:
+    """Whether there are only creep tests, with the matrix and the composite at one load each.
+
+    The step from one to the other says more about the fibers than about the stress exponent.
+    """
+    if any(curve.kind in ("tension", "relaxation") for curve in curves):
+        return False
+    for neat in (True, False):
+        group = [curve for curve in curves if curve.kind == "creep" and curve.neat == neat]
+        stresses = [curve.peak_stress for curve in group]
+        angles = {curve.angle for curve in group if not neat}
+        if len(angles) > 1 or max(stresses, default=0.0) > 1.05 * min(stresses, default=0.0):
+            return False
+    return True
+
+
+def _fit_creep(objective: Objective, values: Values, starts: int) -> list[Finalist]:
+    """The best fit that leaves the power law alone, if it is a rival, and the best of all."""
     curves = [curve for curve in objective.curves if curve.kind in ("creep", "relaxation")]
-    if not curves or not space.bounds.keys() & CREEP:
-        return [values]
+    if not curves or not objective.space.bounds.keys() & CREEP:
+        return [(objective, values)]
     names = CREEP + (ELASTIC if len(curves) == len(objective.curves) else ())
-    stage = replace(objective, curves=curves)
-    candidates = [values, *creep_starts(space, values, curves, power_law=True)]
-    cost, best = _best_of(stage, candidates, names, starts)
-    if "linear_creep_coefficient" not in space.bounds:
+
+    def fit(whole: Objective, count: int) -> tuple[float, Finalist]:
+        candidates = [values, *creep_starts(whole.space, values, curves)]
+        cost, best = _best_of(replace(whole, curves=curves), candidates, names, count)
+        return cost, (whole, best)
+
+    one_level = _one_stress_level(objective.curves)
+    cost, best = fit(objective.keeping(["creep_exponent"] * one_level), starts)
+    if "linear_creep_coefficient" not in objective.space.bounds:
         return [best]
-    linear_names = [name for name in names if name not in POWER_LAW]
-    candidates = [values, *creep_starts(space, values, curves, power_law=False)]
-    linear_cost, linear = _best_of(stage, candidates, linear_names, (starts + 1) // 2)
-    return [linear, best] if linear_cost < 4 * cost + 1e-5 else [best]
+    linear_cost, linear = fit(objective.keeping(POWER_LAW), (starts + 1) // 2)
+    if linear_cost > RIVAL_COST * cost + 1e-5:
+        return [best]
+    # A steep power law that is placed by one stress level would make the matrix flow just above.
+    return [linear] if one_level else [linear, best]
 
 
-def _polish(objective: Objective, finalists: list[Values]) -> Values:
+def _polish(finalists: list[Finalist]) -> Finalist:
     """The first finalist that, fitted to all tests, is within the noise of the best."""
-    fits = []
-    for index, values in enumerate(finalists):
-        linear = index < len(finalists) - 1
-        names = [name for name in objective.space.bounds if not (linear and name in POWER_LAW)]
+    costs, polished = [], []
+    for objective, values in finalists:
         for steps in (10, 20):
-            corrected = objective.corrected_at(values)
-            cost, values = corrected.minimize(values, names, steps, tolerance=0.01)
-        fits.append((cost, corrected, values))
-    _, corrected, values = min(fits, key=lambda fit: fit[0])
-    weighed, variance = weighed_by_noise(corrected, values)
-    costs = weighed.costs([fit[2] for fit in fits])
-    return fits[int(np.argmax(costs <= costs.min() + CONFIDENCE**2 * variance))][2]
+            objective = objective.corrected_at(values)
+            cost, values = objective.minimize(values, objective.free, steps, tolerance=0.01)
+        costs.append(cost)
+        polished.append((objective, values))
+    weighed, variance = weighed_by_noise(*polished[int(np.argmin(costs))])
+    misfits = weighed.costs([values for _, values in polished])
+    return polished[int(np.argmax(misfits <= misfits.min() + CONFIDENCE**2 * variance))]
 
 
 def _covered_ranges(curves: Sequence[Curve]) -> dict[str, tuple[float, float]]:
@@ -131,9 +156,9 @@ def fit_material(
         progress("Fitting creep")
         finalists = _fit_creep(objective, values, starts)
         progress("Fitting all parameters together")
-        values = _polish(objective, finalists)
+        chosen, values = _polish(finalists)
         progress("Finding what the data determine")
-        estimates = settle(objective.corrected_at(values), values)
+        estimates = settle(chosen.corrected_at(values), values, space)
         values = {estimate.name: estimate.value for estimate in estimates}
         (predictions,) = replace(objective, curves=curves).predictions([values], exact=True)
 

@@ -1,27 +1,33 @@
 """How well the data determine each parameter, and the return of the others to their start."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from dmnkit.calibration.objective import DIFFERENCE_STEP, Objective
-from dmnkit.calibration.parameters import PARAMETERS, Values
+from dmnkit.calibration.parameters import PARAMETERS, Space, Values, coordinate, value_at
 from dmnkit.tensors import Array
 
 # No test is trusted beyond this share of its peak, however well it is fitted.
 CURVE_ACCURACY = 1e-3
 DATA_SHEET_ACCURACY = 0.02
+# A larger misfit is the model's and not scatter, so it excuses no worse fit.
+LARGEST_SCATTER = 0.03
+LEAST_SCALE_WEIGHT = 0.1
 # The 95 % point of the normal distribution; its square is that of chi-square.
 CONFIDENCE = 1.96
+# The standard deviation of a logarithm about which nothing is known. A finite one keeps a
+# parameter without effect from standing in for another by an absurd change.
+UNKNOWN_SPREAD = 30.0
 
 
 class Status(StrEnum):
     DETERMINED = "determined"
     AT_BOUND = "at a bound"
-    LOOSE = "poorly determined"  # but the data rule out its starting value
+    LOOSE = "poorly determined"
     UNDETERMINED = "not determined"  # and so at its starting value
     FIXED = "fixed"
 
@@ -32,7 +38,7 @@ class Estimate:
     start: float
     value: float
     status: Status
-    interval: tuple[float, float] | None = None  # 95 %, given the values that were not fitted
+    interval: tuple[float, float] | None = None  # 95 %
 
 
 def weighed_by_noise(objective: Objective, values: Values) -> tuple[Objective, float]:
@@ -51,16 +57,19 @@ def weighed_by_noise(objective: Objective, values: Values) -> tuple[Objective, f
             correlation = max(1.0 - 0.5 * roughness / square, 0.0)
             independent = (1.0 - correlation) / (1.0 + correlation) / float(weights @ weights)
             shapes.append(square / max(independent, 1.0))
-    scale_variance = sum(scales) / max(len(scales) - 1, 1)
+    scale_variance = min(sum(scales) / max(len(scales) - 1, 1), LARGEST_SCATTER**2)
     if not shapes:
         return objective, max(scale_variance, DATA_SHEET_ACCURACY**2)
-    variance = max(float(np.mean(shapes)), CURVE_ACCURACY**2)
+    floor = max(CURVE_ACCURACY**2, LEAST_SCALE_WEIGHT**2 * scale_variance)
+    variance = float(np.clip(np.mean(shapes), floor, LARGEST_SCATTER**2))
     scale_weight = math.sqrt(variance / max(scale_variance, variance))
     return replace(objective, scale_weight=scale_weight), variance
 
 
 def _sensitivities(objective: Objective, values: Values, names: Sequence[str]) -> dict[str, Array]:
     """The residual's derivative by each logarithm, by central differences."""
+    if not names:
+        return {}
     trials, spans = [], []
     for name in names:
         step = DIFFERENCE_STEP / (values["creep_exponent"] if name.startswith("creep_") else 1.0)
@@ -75,13 +84,39 @@ def _sensitivities(objective: Objective, values: Values, names: Sequence[str]) -
     return dict(zip(names, slopes, strict=True))
 
 
-def _deviation(name: str, slopes: dict[str, Array], variance: float) -> float:
-    """Of the logarithm: the noise, over the part of its effect that no other can take over."""
-    # A ridge keeps a parameter without effect from taking anything over by a huge change.
-    ridge = math.sqrt(variance) / 30.0
-    matrix = np.vstack([np.column_stack(list(slopes.values())), ridge * np.eye(len(slopes))])
-    inverse = np.linalg.pinv(matrix, rcond=1e-14)
-    return math.sqrt(variance) * float(np.linalg.norm(inverse[list(slopes).index(name)]))
+def _deviation(
+    name: str, slopes: dict[str, Array], variance: float, kept: Collection[str] = ()
+) -> float:
+    """Of the logarithm: the noise, over the part of its effect that no other can take over.
+
+    The `kept` parameters are as uncertain as one that is just determined.
+    """
+    spreads = [PARAMETERS[other].limit if other in kept else UNKNOWN_SPREAD for other in slopes]
+    matrix = np.column_stack(list(slopes.values())) / math.sqrt(variance)
+    inverse = np.linalg.pinv(np.vstack([matrix, np.diag(np.reciprocal(spreads))]), rcond=1e-14)
+    return float(np.linalg.norm(inverse[list(slopes).index(name)]))
+
+
+def _compensated(
+    space: Space, values: Values, name: str, slopes: dict[str, Array], variance: float
+) -> Values:
+    """The values by which the others offset the return of `name` to its start, to first order."""
+    # Coordinates for each unit of logarithm. The fit's valleys are nearly straight in those.
+    rates = {
+        other: (coordinate(other, values[other] * 1.001) - coordinate(other, values[other])) / 1e-3
+        for other in slopes
+    }
+    rest = [other for other in slopes if other != name]
+    shift = (coordinate(name, space.start[name]) - coordinate(name, values[name])) / rates[name]
+    matrix = np.array([slopes[other] for other in rest]).reshape(len(rest), len(slopes[name]))
+    normal = matrix @ matrix.T + variance * np.eye(len(rest))
+    moves = np.linalg.solve(normal, -shift * matrix @ slopes[name])
+    changes = {}
+    for other, move in zip(rest, moves, strict=True):
+        position = coordinate(other, values[other]) + rates[other] * move
+        low, high = (coordinate(other, bound) for bound in space.bounds[other])
+        changes[other] = value_at(other, min(max(position, low), high))
+    return changes
 
 
 def _return_undetermined(
@@ -90,41 +125,48 @@ def _return_undetermined(
     """The values with the undetermined ones at their start, and the sensitivities of the rest."""
     space = objective.space
     acceptable = float(objective.costs([values])[0]) + CONFIDENCE**2 * variance
-    slopes = _sensitivities(objective, values, list(space.bounds))
-    for name in reversed(space.bounds):
-        if _deviation(name, slopes, variance) <= PARAMETERS[name].limit:
-            continue
+    slopes = _sensitivities(objective, values, objective.free)
+    for name in reversed(objective.free):
         rest = [other for other in slopes if other != name]
-        trial = {**values, name: space.start[name]}
-        trial = space.moved(trial, {other: trial[other] for other in rest})
-        if trial[name] != space.start[name]:
+        # The last parameter is fitted if it has any effect, or the fit would do nothing.
+        limit = PARAMETERS[name].limit if rest else 0.1 * UNKNOWN_SPREAD
+        if _deviation(name, slopes, variance) <= limit:
             continue
-        cost = float(objective.costs([trial])[0])
-        if cost > acceptable:
-            cost, trial = objective.minimize(trial, rest, steps=8, tolerance=0.03)
+        plain = {**values, name: space.start[name]}
+        if plain.get("yield_stress", 0.0) > plain.get("saturation_stress", 0.0):
+            continue
+        trial = plain
+        if objective.costs([plain])[0] > acceptable:
+            offset = space.moved(plain, _compensated(space, values, name, slopes, variance))
+            trial = [plain, offset][int(np.argmin(objective.costs([plain, offset])))]
+            cost, trial = objective.minimize(trial, rest, steps=6, tolerance=0.03)
             if cost > acceptable:
                 continue
-            slopes = _sensitivities(objective, trial, rest) if rest else {}
+            slopes = _sensitivities(objective, trial, rest)
         values = trial
         slopes.pop(name, None)
     return values, slopes
 
 
-def settle(objective: Objective, values: Values) -> list[Estimate]:
-    """Every parameter's final value and uncertainty, from the best fit `values`."""
-    space = objective.space
+def settle(objective: Objective, values: Values, space: Space) -> list[Estimate]:
+    """Every parameter's final value and uncertainty, from the best fit `values`.
+
+    `space` holds all that the user left free, of which the objective may have kept some already.
+    """
     objective, variance = weighed_by_noise(objective, values)
     values, slopes = _return_undetermined(objective, values, variance)
     objective = objective.corrected_at(values)
     _, values = objective.minimize(values, list(slopes), steps=8, tolerance=1e-3)
-    slopes = _sensitivities(objective, values, list(slopes)) if slopes else {}
+    kept = space.bounds.keys() - slopes.keys()
+    objective = replace(objective, space=space)
+    slopes = _sensitivities(objective, values, objective.free)
 
     estimates = []
     for name, value in values.items():
         status, interval = Status.UNDETERMINED if name in space.bounds else Status.FIXED, None
-        if name in slopes:
+        if name in slopes and name not in kept:
             low, high = space.bounds[name]
-            deviation = _deviation(name, slopes, variance)
+            deviation = _deviation(name, slopes, variance, kept)
             factor = math.exp(CONFIDENCE * deviation)
             interval = (max(value / factor, low), min(value * factor, high))
             status = Status.DETERMINED if deviation <= PARAMETERS[name].limit else Status.LOOSE

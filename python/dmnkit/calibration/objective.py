@@ -1,6 +1,6 @@
 """The misfit between a material and its tests, and its bounded least-squares minimum."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 
 from dmnkit.calibration.coupon import Builder, Specimens
 from dmnkit.calibration.curves import Curve
-from dmnkit.calibration.parameters import Space, Values, coordinate, value_at
+from dmnkit.calibration.parameters import CREEP, PLASTIC, Space, Values, coordinate, value_at
 from dmnkit.errors import ConvergenceError
 from dmnkit.tensors import Array
 
@@ -33,6 +33,17 @@ class Objective:
     creep: bool = True
     corrections: dict[Curve, Array] = field(default_factory=dict)
     scale_weight: float = 1.0  # of an error in a curve's overall scale, beside one in its shape
+
+    @property
+    def free(self) -> list[str]:
+        """The parameters worth trying. Moduli alone depend on the elastic ones only."""
+        inelastic = any(curve.kind != "modulus" for curve in self.curves)
+        return [name for name in self.space.bounds if inelastic or name not in PLASTIC + CREEP]
+
+    def keeping(self, names: Collection[str]) -> "Objective":
+        """This objective, with these parameters no longer free."""
+        bounds = {name: pair for name, pair in self.space.bounds.items() if name not in names}
+        return replace(self, space=replace(self.space, bounds=bounds))
 
     def predictions(self, trials: Sequence[Values], exact: bool = False) -> list[list[Array]]:
         """For each trial and curve; NaN where the coupon fails."""
@@ -88,7 +99,7 @@ class Objective:
         It stops after `steps` trials, or when one gains less than the share `tolerance`.
         """
         space = self.space
-        names = [name for name in names if name in space.bounds]
+        names = [name for name in names if name in self.free]
         if not names:
             return float(self.costs([values])[0]), values
         low, high = np.array([[coordinate(n, b) for b in space.bounds[n]] for n in names]).T

@@ -4,12 +4,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from dmnkit.calibration.plan import FitOptions
 from dmnkit.errors import InputError
 from dmnkit.files import PathLike
 from dmnkit.laws import parse_law
 from dmnkit.materials import MaterialSpec
+from dmnkit.orientation import principal_frame
 from dmnkit.schema import suggestion
+from dmnkit.tensors import matrix_to_components
 
 Values = dict[str, float]
 Bounds = dict[str, tuple[float, float]]
@@ -22,25 +26,29 @@ class Parameter:
     # The largest standard deviation of its logarithm at which it counts as determined. The
     # default is a factor of two at 95 % confidence.
     limit: float = 0.35
+    # The fit moves in log(value + offset), which keeps a slope where the value nears zero.
+    offset: float = 0.0
 
 
 # From the most basic to the most subtle: where the data cannot tell two apart, the later one
 # keeps its starting value.
 PARAMETERS = {
     "young_modulus": Parameter((1.0, 1e6), "MPa"),
+    "alignment": Parameter((1 / 3, 0.99), limit=0.05),  # the orientation's largest eigenvalue
     "aspect_ratio": Parameter((1.0, 1e3), limit=0.2),
-    "linear_creep_coefficient": Parameter((1e-22, 1e-2), "1/(MPa s)"),
-    "primary_creep_factor": Parameter((1e-3, 1e8)),
     "primary_creep_strain": Parameter((1e-7, 1.0)),
-    "yield_stress": Parameter((0.05, 5e3), "MPa"),
-    "saturation_stress": Parameter((0.05, 5e3), "MPa"),
+    "linear_creep_coefficient": Parameter((1e-22, 1e-2), "1/(MPa s)"),
+    "primary_creep_factor": Parameter((1e-3, 1e8), offset=1.0),
+    "yield_stress": Parameter((0.5, 5e3), "MPa", offset=20.0),
+    "saturation_stress": Parameter((0.5, 5e3), "MPa"),
     "saturation_rate": Parameter((1.0, 1e5)),
-    "hardening_modulus": Parameter((0.01, 1e5), "MPa"),
+    "hardening_modulus": Parameter((0.01, 1e5), "MPa", offset=200.0),
     "creep_coefficient": Parameter((1e-16, 10.0), "1/MPa"),
     "creep_exponent": Parameter((1.0, 100.0)),
     "poisson_ratio": Parameter((0.1, 0.49), limit=0.1),
 }
-ELASTIC = ("young_modulus", "aspect_ratio")
+GEOMETRY = ("alignment", "aspect_ratio")
+ELASTIC = ("young_modulus", *GEOMETRY)
 PLASTIC = ("yield_stress", "saturation_stress", "saturation_rate", "hardening_modulus")
 POWER_LAW = ("creep_coefficient", "creep_exponent")
 CREEP = (*POWER_LAW, "linear_creep_coefficient", "primary_creep_factor", "primary_creep_strain")
@@ -54,13 +62,27 @@ _EXPONENT_FACTOR = -60.0
 def coordinate(name: str, value: float) -> float:
     if name == "creep_exponent":
         return _EXPONENT_FACTOR / value
-    return math.log(value) * (_COEFFICIENT_FACTOR if name == "creep_coefficient" else 1.0)
+    if name == "creep_coefficient":
+        return _COEFFICIENT_FACTOR * math.log(value)
+    return math.log(value + PARAMETERS[name].offset)
 
 
 def value_at(name: str, position: float) -> float:
     if name == "creep_exponent":
         return _EXPONENT_FACTOR / position
-    return math.exp(position / (_COEFFICIENT_FACTOR if name == "creep_coefficient" else 1.0))
+    if name == "creep_coefficient":
+        return math.exp(position / _COEFFICIENT_FACTOR)
+    return math.exp(position) - PARAMETERS[name].offset
+
+
+def _aligned(orientation: tuple[float, ...], largest: float | None) -> tuple[float, ...]:
+    """The tensor with this first eigenvalue, the same axes, and the same ratio of the other two."""
+    if largest is None:
+        return orientation
+    eigenvalues, axes = principal_frame(orientation)
+    others = np.maximum(eigenvalues[1:], 1e-15)
+    eigenvalues = np.append(largest, (1.0 - largest) * others / others.sum())
+    return tuple(matrix_to_components(axes * eigenvalues @ axes.T).tolist())
 
 
 @dataclass(frozen=True)
@@ -86,14 +108,18 @@ class Space:
         return result
 
     def material(self, values: Values, creep: bool = True) -> MaterialSpec:
-        table = {**self.spec.matrix.model_dump(), **values}
-        aspect_ratio = table.pop("aspect_ratio", None)
+        table = self.spec.matrix.model_dump()
+        table |= {name: value for name, value in values.items() if name not in GEOMETRY}
         if not creep:
             table = {key: value for key, value in table.items() if key not in CREEP}
             table["law"] = "j2" if "yield_stress" in table else "elastic"
         microstructure = self.spec.microstructure
-        if microstructure and aspect_ratio:
-            microstructure = microstructure.model_copy(update={"aspect_ratio": aspect_ratio})
+        if microstructure:
+            geometry: dict[str, object] = {
+                "aspect_ratio": values.get("aspect_ratio", microstructure.aspect_ratio),
+                "orientation": _aligned(microstructure.orientation, values.get("alignment")),
+            }
+            microstructure = microstructure.model_copy(update=geometry)
         return self.spec.model_copy(
             update={"matrix": parse_law(table), "microstructure": microstructure}
         )
@@ -107,12 +133,14 @@ def choose_parameters(
     `limits` are the ranges outside which the composite's model is not valid.
     """
     given = spec.matrix.parameters()
-    if "aspect_ratio" in options.free and spec.microstructure:
-        given["aspect_ratio"] = spec.microstructure.aspect_ratio
+    if table := spec.microstructure:
+        alignment = float(principal_frame(table.orientation)[0][0])
+        geometry = {"alignment": alignment, "aspect_ratio": table.aspect_ratio}
+        given |= {name: geometry[name] for name in options.free}
     start = {name: given[name] for name in PARAMETERS if name in given}
     for key, names in (("fixed", options.fixed), ("bounds", options.bounds)):
         for name in names:
-            if name not in start and (name, key) != ("aspect_ratio", "fixed"):
+            if name not in start and not (key == "fixed" and name in GEOMETRY):
                 raise InputError(
                     f"{source}: fit.{key}: {name[:60]!r} is not among the parameters to fit; "
                     f"{suggestion(name, start)}"

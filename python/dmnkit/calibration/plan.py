@@ -78,7 +78,7 @@ class FitOptions(Schema):
     """The [fit] table."""
 
     fixed: tuple[str, ...] = ()
-    free: tuple[Literal["aspect_ratio"], ...] = ()
+    free: tuple[Literal["aspect_ratio", "alignment"], ...] = ()
     bounds: dict[str, Range] = Field(default_factory=dict)
     starts: StrictInt = Field(default=3, ge=1, le=32)
 
@@ -91,9 +91,11 @@ class Plan(Schema):
     fit: FitOptions = FitOptions()
 
     @model_validator(mode="after")
-    def _something_is_fitted(self) -> Self:
+    def _can_be_fitted(self) -> Self:
         if all(entry.hold_out for entry in self.test):
             raise ValueError("every test is held out; remove 'hold_out' from at least one")
+        if "alignment" in self.fit.free and (self.layer or any(entry.layer for entry in self.test)):
+            raise ValueError("fit.free: layers have their own orientations; remove 'alignment'")
         return self
 
 

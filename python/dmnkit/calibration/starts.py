@@ -24,9 +24,9 @@ def _matrix_stress(curve: Curve) -> float:
     return float(share * curve.peak_stress)
 
 
-def plastic_starts(space: Space, values: Values, curves: Sequence[Curve]) -> list[Values]:
+def plastic_starts(space: Space, curves: Sequence[Curve]) -> list[Values]:
     """Laws that yield within the curves; one that does not would never learn to."""
-    stress = max(map(_matrix_stress, curves))
+    values, stress = space.start, max(map(_matrix_stress, curves))
     if not stress or "yield_stress" not in values:
         return []
     modulus = values["young_modulus"]
@@ -45,14 +45,13 @@ def plastic_starts(space: Space, values: Values, curves: Sequence[Curve]) -> lis
     ]
 
 
-def creep_starts(
-    space: Space, values: Values, curves: Sequence[Curve], power_law: bool
-) -> list[Values]:
+def creep_starts(space: Space, values: Values, curves: Sequence[Curve]) -> list[Values]:
     """Laws that creep about as much as the most highly loaded test, within its duration."""
     curve = max(curves, key=_matrix_stress)
     stress, duration = _matrix_stress(curve), max(curve.duration, 1e-3)
     growth = curve.peak / max(float(curve.measured.min()), 0.25 * curve.peak) - 1.0
     strain = max(growth, 0.01) * stress / values["young_modulus"]
+    power_law = "creep_coefficient" in space.bounds
     starts = []
     ranges = [(0.75, 1.3), (3.0, 3e3), (0.15, 1.0), (0.003, 0.5), (4.0, 40.0)]
     for level, factor, primary, linear, exponent in _scatter(ranges):

@@ -8,7 +8,7 @@ import typer
 
 
 def info(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn or .onnx file.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     report: Annotated[
         Path | None,

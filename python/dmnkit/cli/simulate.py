@@ -28,7 +28,7 @@ def parse_orientation(text: str | None) -> list[float] | None:
 
 
 def simulate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn or .onnx file.")],
     load: Annotated[
         Path, typer.Argument(metavar="LOAD.csv", help="Time, and strains or stresses.")
     ],

@@ -16,7 +16,7 @@ _PARAMETER_HEADER = ("Parameter", "Unit", "Start", "Value", "95 % interval", "St
 _TEST_HEADER = ("Test", "Kind", "Specimen", "Use", "RMS error", "Largest error")
 _MEANINGS = {
     Status.UNDETERMINED: "Not determined by these data, and kept at the starting value",
-    Status.LOOSE: "Poorly determined, though the data rule out the starting value",
+    Status.LOOSE: "Fitted, but poorly determined",
     Status.AT_BOUND: "At a bound, so check the fiber content, the orientation and the law",
 }
 _AXES = {
@@ -126,8 +126,9 @@ def calibration_page(result: Calibration) -> str:
         ),
     ]
     intervals = (
-        "The intervals come from the scatter of the curves about the fit. They take the fibers, "
-        "the orientation and every parameter that was not fitted as exact."
+        "The intervals come from the scatter of the curves about the fit. They allow for an "
+        "error of a factor of two in the parameters that are not determined, and take the fibers, "
+        "the orientation and any fixed parameter as exact."
     )
     legend = "Points are measured and lines are the fitted material, dashed for held-out tests."
     sections = [

@@ -20,13 +20,14 @@ def summary_tables(summary: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     """Headings, each with its labels and values, for the result of `dmnkit.info`."""
     network, state = summary["network"], summary["state"]
     scope = "any orientation" if network["any_orientation"] else "one orientation"
+    architecture = {key: value for key, value in network.items() if key != "any_orientation"}
     tables = {
         "Model": {
             "name": summary["name"],
             "hash": summary["hash"],
             "units": summary["units"],
             "format version": summary["format_version"],
-            "network": f"depth {network['depth']}, {scope}",
+            "network": f"{_text(architecture)}, {scope}",
             "state variables": f"{state['size']}, beginning with {', '.join(state['names'])}",
         },
         **{

@@ -23,7 +23,7 @@ def info(model: ModelFile | PathLike, report: PathLike | None = None) -> dict[st
         model = read_model(model)
     summary = {
         **model.model_dump(mode="json", exclude={"network"}),
-        "network": {"depth": model.depth, "any_orientation": model.any_orientation},
+        "network": {**model.architecture, "any_orientation": model.any_orientation},
         "hash": f"{model.kernel().hash:016x}",
     }
     if report is not None:
