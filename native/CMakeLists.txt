@@ -12,7 +12,9 @@ add_library(
   src/dmn/geometry.cpp
   src/dmn/lapack.cpp
   src/dmn/network.cpp
-  src/dmn/tree_solver.cpp)
+  src/dmn/tree_solver.cpp
+  src/onnx/session.cpp
+  src/onnx/surrogate.cpp)
 add_vectorized_sources(dmnkit_core src/dmn/sweeps.cpp src/phases/elastic.cpp
                        src/phases/inelastic.cpp)
 target_include_directories(dmnkit_core SYSTEM PRIVATE ${JSON_INCLUDE_DIR})

@@ -3,16 +3,17 @@
 set -euo pipefail
 
 case "${1:-}" in
-  fans) package=fans=0.6.2 program=FANS ;;
-  mfront) package=mfront=5.1 program=mfront ;;
+  fans) package=fans=0.6.2 proof=bin/FANS ;;
+  mfront) package=mfront=5.1 proof=bin/mfront ;;
+  onnxruntime) package="onnxruntime-cpp=1.24.*=*cpu" proof=include/onnxruntime ;;
   *)
-    echo "usage: $0 fans|mfront" >&2
+    echo "usage: $0 fans|mfront|onnxruntime" >&2
     exit 2
     ;;
 esac
 prefix="${DMNKIT_CACHE:-$HOME/.cache/dmnkit}/$1"
 
-if [[ ! -x $prefix/bin/$program ]]; then
+if [[ ! -e $prefix/$proof ]]; then
   if ! command -v micromamba >/dev/null; then
     echo "Installing $1 needs micromamba. Put it on the PATH, then try again; see" >&2
     echo "  https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2

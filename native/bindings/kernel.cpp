@@ -78,14 +78,17 @@ PYBIND11_MODULE(_kernel, module) {
   const py::exception<Status> cutback(module, "CutbackError", fatal);
 
   py::class_<Material, std::shared_ptr<Material>>(module, "Material")
-      .def_property_readonly("state_size", [](const Material& self) { return self.info().state_size; })
-      .def_property_readonly("state_names", [](const Material& self) { return self.info().state_names; })
+      .def_property_readonly("state_size",
+                             [](const Material& self) { return self.info().state_size; })
+      .def_property_readonly("state_names",
+                             [](const Material& self) { return self.info().state_names; })
       .def_property_readonly("linear", [](const Material& self) { return self.info().linear; })
       .def("update", update, arg("time_step"), arg("strain_old"), arg("strain_new"),
            arg("state_old"), arg("features") = py::none(), arg("tangent") = true);
   py::class_<Model>(module, "Model")
       .def_readonly("name", &Model::name)
       .def_readonly("hash", &Model::hash)
+      .def_readonly("manifest", &Model::manifest)
       .def_property_readonly("material", [](const Model& self) { return held(self.material); });
 
   module.def(
@@ -94,6 +97,14 @@ PYBIND11_MODULE(_kernel, module) {
          bool substepping) { return parse_model(text, {solver, instruction_set, substepping}); },
       arg("json_text"), arg("solver") = "tree", arg("instruction_set") = "auto",
       arg("substepping") = true);
+  module.def(
+      "parse_surrogate",
+      [](const std::string& content, const std::string& onnx_runtime) {
+        KernelOptions options;
+        options.onnx_runtime = onnx_runtime;
+        return parse_model(content, options);
+      },
+      arg("content"), arg("onnx_runtime"));
   module.def(
       "parse_phase",
       [](const std::string& text, const std::string& instruction_set, bool substepping) {

@@ -7,27 +7,19 @@
 #include "dmn/family.h"
 #include "dmn/network.h"
 #include "instruction_set.h"
+#include "onnx/surrogate.h"
 #include "phase_file.h"
 #include "step_control.h"
 
 namespace dmnkit {
 namespace {
 
-constexpr int kFormatVersion = 1;
 constexpr Index kMaxLeaves = 4096;
 
 std::uint64_t fnv1a(const std::string& text) {
   std::uint64_t hash = 0xcbf29ce484222325U;
   for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
   return hash;
-}
-
-void check_format(const Json& file) {
-  require(has(file, "format") && file["format"] == "dmnkit-model", "this is not a dmnkit model");
-  const double version = positive_field(file, "format_version");
-  require(version <= kFormatVersion, "the model has format version " + file["format_version"].dump() +
-                                         ", which is newer than this kernel; upgrade dmnkit");
-  require(text_field(file, "kind") == "dmn", "'kind' must be dmn");
 }
 
 // Whole numbers from zero to `largest`.
@@ -52,9 +44,9 @@ Microstructure read_microstructure(const Json& table) {
 
 Limits read_limits(const Json& ranges) {
   Limits limits;
-  for (const auto& [key, limit] : {std::pair("strain", &limits.strain),
-                                   std::pair("stress", &limits.stress),
-                                   std::pair("time", &limits.time)}) {
+  for (const auto& [key, limit] :
+       {std::pair("strain", &limits.strain), std::pair("stress", &limits.stress),
+        std::pair("time", &limits.time)}) {
     if (has(ranges, key)) *limit = numbers_field(ranges, key, 2)[1];
   }
   return limits;
@@ -67,11 +59,35 @@ std::unique_ptr<GeometrySource> read_fixed(const Json& network, Shape shape,
               std::accumulate(weights.begin(), weights.end(), 0.0) > 1e-100,
           "'weights' must not be negative, nor all zero");
   const auto normals = numbers_field(network, "normals", 3 * (shape.leaves - 1));
-  return std::make_unique<FixedGeometry>(shape, geometry_rows(shape, weights.data(), normals.data()),
-                                         own);
+  return std::make_unique<FixedGeometry>(shape,
+                                         geometry_rows(shape, weights.data(), normals.data()), own);
+}
+
+// The file's fourth variable, the aspect ratio, is the same at every point, so it is multiplied in.
+void read_terms(const Json& table, Index width, double aspect, FamilyParameters& family) {
+  const auto exponents = indices(table, "exponents", FamilyParameters::kMaxExponent);
+  const auto terms = static_cast<Index>(exponents.size() / 4);
+  require(terms >= 1 && terms <= FamilyParameters::kMaxTerms && exponents.size() % 4 == 0,
+          "'exponents' must hold 1 to 256 rows of four");
+  const auto coefficients = numbers_field(table, "coefficients", terms * width);
+  for (Index term = 0; term < terms; ++term) {
+    const int* powers = &exponents[4 * term];
+    const std::array<int, 3> kept{powers[0], powers[1], powers[2]};
+    const auto row = std::find(family.exponents.begin(), family.exponents.end(), kept) -
+                     family.exponents.begin();
+    if (row == static_cast<Index>(family.exponents.size())) {
+      family.exponents.push_back(kept);
+      family.coefficients.emplace_back(width);
+    }
+    const double factor = std::pow(aspect, powers[3]);
+    for (Index k = 0; k < width; ++k) {
+      family.coefficients[row][k] += factor * coefficients[(term * width) + k];
+    }
+  }
 }
 
 std::unique_ptr<GeometrySource> read_family(const Json& table, const Json& ranges,
+                                            const Json& microstructure,
                                             const std::vector<int>& leaf_phases,
                                             const Sweeps& sweeps) {
   const Shape shape{static_cast<Index>(leaf_phases.size())};
@@ -84,26 +100,20 @@ std::unique_ptr<GeometrySource> read_family(const Json& table, const Json& range
   FamilyParameters family;
   family.eigenvalue_shift = non_negative_field(table, "eigenvalue_shift");
   family.weight_floor = positive_field(table, "weight_floor");
-  std::copy_n(numbers_field(table, "center", 3).begin(), 3, family.center.begin());
-  std::copy_n(numbers_field(table, "scale", 3).begin(), 3, family.scale.begin());
+  const auto center = numbers_field(table, "center", 4);
+  const auto scale = numbers_field(table, "scale", 4);
+  std::copy_n(center.begin(), 3, family.center.begin());
+  std::copy_n(scale.begin(), 3, family.scale.begin());
   auto& range = family.volume_fraction_range;
   std::copy_n(numbers_field(ranges, "volume_fraction", 2).begin(), 2, range.begin());
   require(family.weight_floor <= 1.0 && range[0] > 1e-3 && range[1] < 1.0 - 1e-3 &&
-              *std::min_element(family.scale.begin(), family.scale.end()) > 1e-6,
+              *std::min_element(scale.begin(), scale.end()) > 1e-6,
           "a 'family' has a 'weight_floor', 'scale' or 'volume_fraction' out of range");
 
-  const auto exponents = indices(table, "exponents", FamilyParameters::kMaxExponent);
-  const auto terms = static_cast<Index>(exponents.size() / 3);
-  require(terms >= 1 && terms <= FamilyParameters::kMaxTerms && exponents.size() % 3 == 0,
-          "'exponents' must hold 1 to 256 triples");
-  const Index width = (4 * subtree_leaves) - 3;
-  const auto coefficients = numbers_field(table, "coefficients", terms * width);
-  for (Index term = 0; term < terms; ++term) {
-    const int* triple = &exponents[3 * term];
-    family.exponents.push_back({triple[0], triple[1], triple[2]});
-    const auto first = coefficients.begin() + (term * width);
-    family.coefficients.emplace_back(first, first + width);
-  }
+  const double aspect =
+      (std::log(positive_field(microstructure, "aspect_ratio")) - center[3]) / scale[3];
+  require(std::abs(aspect) < 10.0, "'aspect_ratio' is far outside the family's range");
+  read_terms(table, (4 * subtree_leaves) - 3, aspect, family);
   return std::make_unique<FamilyGeometry>(shape, std::move(family), sweeps);
 }
 
@@ -135,7 +145,8 @@ std::shared_ptr<const Material> read_network(const Json& file, const KernelOptio
   const Sweeps& sweeps = *select_instruction_set(options.instruction_set).sweeps;
   const Microstructure own = read_microstructure(field(file, "microstructure"));
   const Json ranges = file.value("valid_ranges", Json::object());
-  auto source = has(network, "family") ? read_family(network["family"], ranges, leaf_phases, sweeps)
+  auto source = has(network, "family") ? read_family(network["family"], ranges,
+                                                     file["microstructure"], leaf_phases, sweeps)
                                        : read_fixed(network, shape, own);
   Equilibrium equilibrium(std::move(phases), leaf_phases, sweeps,
                           make_solver(options.solver, sweeps, shape, symmetric));
@@ -145,9 +156,14 @@ std::shared_ptr<const Material> read_network(const Json& file, const KernelOptio
 
 }  // namespace
 
-Model parse_model(const std::string& json_text, const KernelOptions& options) {
-  const Json file = parse_json(json_text);
+Model parse_model(const std::string& content, const KernelOptions& options) {
+  if (onnx::is_onnx(content)) {
+    auto [manifest, material] = onnx::parse_surrogate(content, options.onnx_runtime);
+    return {text_field(parse_json(manifest), "name"), fnv1a(content), material, manifest};
+  }
+  const Json file = parse_json(content);
   check_format(file);
+  require(text_field(file, "kind") == "dmn", "'kind' must be dmn");
   auto material = read_network(file, options);
   if (options.substepping) material = with_step_control(std::move(material));
   return {text_field(file, "name"), fnv1a(file.dump()), std::move(material)};

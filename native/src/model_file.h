@@ -1,4 +1,4 @@
-// Reads a .dmn file into a Material.
+// Reads a .dmn or an .onnx file into a Material.
 #pragma once
 
 #include <cstdint>
@@ -16,16 +16,19 @@ struct KernelOptions {
   std::string instruction_set = "auto";
   // Off, each step is one implicit step at the end-of-step stress, as in other codes.
   bool substepping = true;
+  // The path of ONNX Runtime, for surrogates. Empty: beside the kernel library, or the system's.
+  std::string onnx_runtime{};
 };
 
 struct Model {
   std::string name;
   std::uint64_t hash = 0;  // of the parsed content, so line ends and indentation do not matter
   std::shared_ptr<const Material> material;
+  std::string manifest{};  // the JSON within an .onnx file
 };
 
 // Both throw std::invalid_argument, with one line that names the cause.
-Model parse_model(const std::string& json_text, const KernelOptions& options = {});
+Model parse_model(const std::string& content, const KernelOptions& options = {});
 // One phase as a JSON object, with the keys of a material file's [matrix] or [fiber] table.
 std::shared_ptr<const Material> parse_phase(const std::string& json_text,
                                             const KernelOptions& options = {});

@@ -12,7 +12,8 @@ from dmnkit.abaqus.selftest import expected_response, selftest_values
 from dmnkit.abaqus.user_material import CALCULIX_LIBRARY, Solver, UserMaterial
 from dmnkit.errors import InputError
 from dmnkit.loading import write_response
-from dmnkit.model_file import write_model
+from dmnkit.model_file import SurrogateFile, write_model
+from dmnkit.onnx_runtime import LIBRARY_NAME, runtime_library
 
 SHIM = "dmnkit_umat.f"
 
@@ -38,7 +39,9 @@ def write_job_files(folder: Path, materials: Sequence[UserMaterial]) -> None:
         raise InputError(f"the materials {', '.join(names)} need different names; rename one")
     solver = materials[0].solver
     for material in materials:
-        write_model(material.model, folder / f"{material.name}.dmn")
+        write_model(material.model, folder / (material.name + material.model.suffix))
+        if isinstance(material.model, SurrogateFile):
+            shutil.copy(runtime_library(), folder / LIBRARY_NAME)
         if material.field is not None:
             material.field.write(folder / f"{material.name}.dmnfield")
     libraries = ["dmnkit", CALCULIX_LIBRARY] if solver == "calculix" else ["dmnkit"]

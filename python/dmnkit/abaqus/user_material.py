@@ -122,12 +122,14 @@ class UserMaterial:
             for number, name in enumerate(self.kernel.material.state_names, start=1)
         )
         constants = [f"{value:.13g}" for value in self.constants()]
+        # A learned tangent is not symmetric. CalculiX symmetrizes it, and has no such parameter.
+        unsymmetric = ", UNSYMM" if self.model.kind != "dmn" and self.solver == "abaqus" else ""
         lines = [
             f"*Material, name={self.deck_name}",
             "*Depvar",
             str(self.state_count),
             *names,
-            f"*User Material, constants={len(constants)}",
+            f"*User Material, constants={len(constants)}{unsymmetric}",
             "** layout, model hash (2), stress scale, solver, instruction set, single step, field",
             ", ".join(constants[:8]),
             "** a11, a22, a33, a12, a13, a23, volume fraction; zeros select the model's own",

@@ -1,0 +1,155 @@
+// The graph holds all of the mechanics. This file checks what goes in and what comes out.
+#include "onnx/surrogate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "dmn/geometry.h"
+#include "json_fields.h"
+#include "mandel.h"
+#include "onnx/session.h"
+
+namespace dmnkit::onnx {
+namespace {
+
+// The graph's state follows the flag, and begins with the path length.
+enum : std::uint8_t { kOutOfRange, kPathLength };
+constexpr double kMaxStateSize = 1e5;
+// Bounds the work and the memory of one call. No small-strain increment comes near it.
+constexpr double kMaxIncrement = 2.0;
+
+using Microstructure = Eigen::Matrix<double, 7, 1>;
+
+double upper_bound(const Json& ranges, const char* key) {
+  return has(ranges, key) ? numbers_field(ranges, key, 2)[1]
+                          : std::numeric_limits<double>::infinity();
+}
+
+class Surrogate final : public Material {
+ public:
+  Surrogate(Session session, const Json& manifest) : session_(std::move(session)) {
+    const double size = positive_field(field(manifest, "state"), "size");
+    require(size >= 2 && size <= kMaxStateSize, "the state's 'size' is out of range");
+    info_ = {
+        static_cast<Index>(size), 2 * static_cast<Index>(size), {"out_of_range", "path_length"}};
+
+    const Json& own = field(manifest, "microstructure");
+    std::copy_n(numbers_field(own, "orientation", 6).begin(), 6, own_.begin());
+    own_[kVolumeFractionFeature] = positive_field(own, "volume_fraction");
+    const Json& ranges = field(manifest, "valid_ranges");
+    fractions_ = numbers_field(ranges, "volume_fraction", 2);
+    valid_strain_ = upper_bound(ranges, "strain");
+    valid_stress_ = upper_bound(ranges, "stress");
+    valid_length_ = upper_bound(ranges, "path_length");
+    const Json& network = field(manifest, "network");
+    if (has(network, "path_length_limit")) {
+      length_limit_ = positive_field(network, "path_length_limit");
+    }
+  }
+
+  [[nodiscard]] const MaterialInfo& info() const noexcept override { return info_; }
+
+  // One point at a time, so that no digit of an answer depends on the batch.
+  [[nodiscard]] Outcome update(const Step& step) const noexcept override {
+    return for_each_point(step, [this](const Step& point) { return update_point(point); });
+  }
+
+ private:
+  Outcome resolve(const Input& features, Microstructure& point) const {
+    point = own_;
+    if (features && read(features) != Vector6::Zero()) {
+      if (!principal_axes(features)) {
+        return Outcome::fatal(
+            "an orientation tensor needs a trace of one and no negative eigenvalue");
+      }
+      point.head<6>() = read(features) / read(features).head<3>().sum();
+    }
+    double& fraction = point[kVolumeFractionFeature];
+    if (features && features(0, kVolumeFractionFeature) != 0.0) {
+      fraction = features(0, kVolumeFractionFeature);
+    }
+    if (!(fraction > fractions_[0] - 1e-6 && fraction < fractions_[1] + 1e-6)) {
+      return Outcome::fatal(
+          "the volume fraction is outside the surrogate's range; see `dmnkit info`, and `dmnkit "
+          "surrogate data --volume-fractions` for a wider one");
+    }
+    return {};
+  }
+
+  [[nodiscard]] Outcome update_point(const Step& step) const {
+    Microstructure microstructure;
+    if (const Outcome outcome = resolve(step.features, microstructure); !outcome.ok())
+      return outcome;
+    Vector6 strain_old = read(step.strain_old);
+    Vector6 strain_new = read(step.strain_new);
+    if (!((strain_new - strain_old).norm() <= kMaxIncrement)) {
+      return Outcome::cutback("the strain increment is too large or not finite");
+    }
+    const Index size = info_.state_size - kPathLength;
+    Eigen::Map<Eigen::VectorXd> state_old(step.scratch, size);
+    Eigen::Map<Eigen::VectorXd> state_new(step.scratch + size, size);
+    for (Index k = 0; k < size; ++k) state_old[k] = step.state_old(0, kPathLength + k);
+    if (!state_old.allFinite() || state_old[0] < 0.0) {
+      return Outcome::fatal("the state variables are not this surrogate's; start them at zero");
+    }
+
+    Vector6 stress;
+    Matrix6 tangent;
+    if (!session_.run({{{"strain_old", strain_old.data(), {1, 6}},
+                        {"strain_new", strain_new.data(), {1, 6}},
+                        {"microstructure", microstructure.data(), {1, 7}},
+                        {"state_old", state_old.data(), {1, size}},
+                        {"stress", stress.data(), {1, 6}},
+                        {"tangent", tangent.data(), {1, 6, 6}},
+                        {"state_new", state_new.data(), {1, size}}}})) {
+      return Outcome::fatal("ONNX Runtime cannot run this graph; copy or train the model again");
+    }
+    if (state_new[0] > length_limit_) {
+      constexpr const char* kTooLong =
+          "the strain path is longer than the transformer's history; use a GRU or a DMN, or train "
+          "with a larger `history`";
+      // So long a step is more likely a host's wild iterate than the load, and may be taken back.
+      return state_new[0] - state_old[0] > 0.25 * length_limit_ ? Outcome::cutback(kTooLong)
+                                                                : Outcome::fatal(kTooLong);
+    }
+    if (!stress.allFinite() || !tangent.allFinite()) {
+      return Outcome::cutback("the surrogate's answer is not finite");
+    }
+
+    write(step.stress, stress);
+    write(step.tangent, tangent);
+    write(step.energies, Eigen::Vector3d::Zero().eval());
+    write(step.state_new.from(0, kPathLength), state_new);
+    const bool outside = std::sqrt(2.0 / 3.0) * strain_new.norm() > valid_strain_ ||
+                         von_mises(stress) > valid_stress_ || state_new[0] > valid_length_;
+    step.state_new(0, kOutOfRange) = outside ? 1.0 : step.state_old(0, kOutOfRange);
+    return {};
+  }
+
+  Session session_;
+  MaterialInfo info_;
+  Microstructure own_;
+  std::vector<double> fractions_;
+  double valid_strain_;
+  double valid_stress_;
+  double valid_length_;
+  double length_limit_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace
+
+ParsedSurrogate parse_surrogate(const std::string& bytes, const std::string& runtime_library) {
+  require(bytes.size() <= kMaxModelBytes, "the model is larger than the limit of 64 MiB");
+  Session session(bytes, runtime_library);
+  std::string manifest = session.metadata("dmnkit");
+  require(!manifest.empty(), "this ONNX file is not from `dmnkit surrogate train`");
+  const Json file = parse_json(manifest);
+  check_format(file);
+  auto material = std::make_shared<Surrogate>(std::move(session), file);
+  return {std::move(manifest), std::move(material)};
+}
+
+}  // namespace dmnkit::onnx

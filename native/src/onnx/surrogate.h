@@ -1,0 +1,22 @@
+// A GRU or a transformer, exported as one step in an .onnx file, as a Material.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "material.h"
+
+namespace dmnkit::onnx {
+
+// An ONNX file begins with the tag of its version, a byte that no JSON text holds.
+inline bool is_onnx(const std::string& bytes) { return !bytes.empty() && bytes.front() == '\x08'; }
+
+struct ParsedSurrogate {
+  std::string manifest;  // JSON, with the keys of a .dmn file
+  std::shared_ptr<const Material> material;
+};
+
+// `runtime_library` is as for Session. Throws std::invalid_argument.
+ParsedSurrogate parse_surrogate(const std::string& bytes, const std::string& runtime_library);
+
+}  // namespace dmnkit::onnx

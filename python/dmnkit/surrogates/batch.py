@@ -1,0 +1,74 @@
+"""Many points of a surrogate at once, on a GPU where there is one."""
+
+import os
+
+import numpy as np
+
+from dmnkit.errors import InputError
+from dmnkit.model_file import SurrogateFile
+from dmnkit.tensors import Array
+
+# Below this, copying to the GPU and launching its kernels takes longer than the work.
+LARGE_BATCH = 256
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_FATAL_ONLY = 4
+
+
+class SurrogateBatch:
+    """`points` material points that start virgin, and are taken through strains together.
+
+    `microstructure` is (points, 7): plain orientation components and the volume fraction. With the
+    device "auto", a large batch runs on CUDA if ONNX Runtime can start it.
+    """
+
+    def __init__(self, model: SurrogateFile, microstructure: Array, device: str = "auto") -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        if device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"unknown device {device!r}; choose auto, cpu or cuda")
+        lowest, highest = model.valid_ranges["volume_fraction"]
+        fractions = microstructure[:, 6]
+        if not np.all((fractions > lowest - 1e-6) & (fractions < highest + 1e-6)):
+            raise InputError(
+                f"{model.name} serves volume fractions from {lowest:g} to {highest:g} only; train "
+                "it on data with wider --volume-fractions"
+            )
+        points = len(microstructure)
+        wanted = device == "cuda" or (device == "auto" and points >= LARGE_BATCH)
+        offered = _CUDA in onnxruntime.get_available_providers()
+        onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+        providers = [_CUDA, _CPU] if wanted and offered else [_CPU]
+        self._session = onnxruntime.InferenceSession(model.content, providers=providers)
+        self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
+        if device == "cuda" and self.device != "cuda":
+            raise InputError("ONNX Runtime finds no CUDA device; use the device cpu")
+        self._name = model.name
+        self._length_limit = model.network.get("path_length_limit") or np.inf
+        self._microstructure = np.array(microstructure, dtype=float)
+        self._strain = np.zeros((points, 6))
+        self._state = np.zeros((points, model.state.size - 1))  # the kernel adds a flag
+
+    def advance(self, strain: Array, *, keep: bool = True) -> tuple[Array, Array]:
+        """The stress (points, 6) and the tangent (points, 6, 6) at these Mandel strains.
+
+        With `keep` off, the points stay where they were, as for an iterate of Newton's method.
+        """
+        strain = np.array(strain, dtype=float)
+        if strain.shape != self._strain.shape or not np.all(np.abs(strain) < 1.0):
+            raise InputError(f"give finite strains below one, of the shape {self._strain.shape}")
+        inputs = {
+            "strain_old": self._strain,
+            "strain_new": strain,
+            "microstructure": self._microstructure,
+            "state_old": self._state,
+        }
+        stress, tangent, state = self._session.run(["stress", "tangent", "state_new"], inputs)
+        if state[:, 0].max() > self._length_limit:
+            raise InputError(
+                f"a strain path is longer than the history of {self._name}; use a GRU or a DMN, "
+                "or train with a larger `history`"
+            )
+        if keep:
+            self._strain, self._state = strain, state
+        return stress, tangent

@@ -1,0 +1,60 @@
+"""What defines a network and its training. A settings file is TOML with these keys."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from dmnkit.files import PathLike
+from dmnkit.schema import Number, Positive, Schema, read_toml, validated
+
+Size = Annotated[StrictInt, Field(ge=1, le=2048)]
+Count = Annotated[StrictInt, Field(ge=1, le=16)]
+ARCHITECTURE = (
+    *("network", "form", "width", "layers", "heads", "feed_forward"),
+    *("decoder_width", "interval", "history"),
+)
+
+
+class Settings(Schema):
+    """The defaults are the recipe of the example models."""
+
+    network: Literal["gru", "transformer"] = "gru"
+    # "paper" takes one row a step, which is fit for comparisons but not for a solver.
+    form: Literal["solver", "paper"] = "solver"
+    width: Size = 32
+    layers: Count = 2
+    heads: Count = 4
+    feed_forward: Size = 64
+    decoder_width: Size = 96
+    interval: Annotated[Number, Field(ge=0.002, le=0.1)] = 0.01  # of path length, between advances
+    history: Annotated[StrictInt, Field(ge=1, le=500)] = 100  # the advances a transformer keeps
+
+    steps: Annotated[StrictInt, Field(ge=1)] = 6000
+    batch_size: Size = 32
+    learning_rate: Positive = 7e-3
+    # The paper's staircase: this factor every `decay_epochs`. Without it, a line down to zero.
+    decay: Annotated[Number, Field(gt=0, le=1)] | None = None
+    decay_epochs: Annotated[StrictInt, Field(ge=1)] = 10
+    clip: Positive = 1.0
+    dropout: Annotated[Number, Field(ge=0, lt=1)] = 0.0
+    seed: Annotated[StrictInt, Field(ge=0, lt=2**32)] = 0
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.network == "transformer" and self.width % self.heads:
+            raise ValueError(f"width {self.width} must be a multiple of heads {self.heads}")
+        return self
+
+    def architecture(self) -> dict[str, Any]:
+        """The settings that the weights belong to."""
+        unused = {"heads", "feed_forward", "history"} if self.network == "gru" else set()
+        return self.model_dump(include=set(ARCHITECTURE) - unused)
+
+
+def read_settings(
+    path: PathLike | None = None, defaults: dict[str, Any] | None = None, **overrides: object
+) -> Settings:
+    """`defaults`, then a file's settings, then those `overrides` that are not None."""
+    given = {key: value for key, value in overrides.items() if value is not None}
+    content = {**(defaults or {}), **(read_toml(path) if path else {}), **given}
+    return validated(Settings, content, path or "the settings")

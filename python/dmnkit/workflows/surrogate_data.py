@@ -1,0 +1,188 @@
+"""A data set of strain paths and their stresses, from a DMN or from full-field solves."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from dmnkit.errors import InputError
+from dmnkit.files import PathLike, refuse_overwriting
+from dmnkit.laws import Isotropic
+from dmnkit.loading import Load, Response, drive
+from dmnkit.materials import MaterialSpec, Microstructure, read_material
+from dmnkit.model_file import ModelFile, read_model
+from dmnkit.surrogates import paths
+from dmnkit.surrogates.published import read_published
+from dmnkit.surrogates.sequences import DataSet, History, require_rate_independent, split_sizes
+from dmnkit.surrogates.storage import write_data_set
+from dmnkit.tensors import Array
+from dmnkit.workflows.build import build_model
+from dmnkit.workflows.campaign import Campaign, CellRecipe, LoadTask
+from dmnkit.workflows.models import phase_tables
+
+DEFAULT_COUNTS = {"dmn": 6000, "fft": 547}
+MAX_SEQUENCES = 100_000
+
+
+@dataclass(frozen=True)
+class _Case:
+    kind: str
+    microstructure: Array
+    load: Load
+    cell_seed: int
+
+
+def surrogate_data(
+    material: PathLike,
+    output: PathLike | None = None,
+    *,
+    solver: str = "dmn",
+    network: PathLike | None = None,
+    published: PathLike | None = None,
+    count: int | None = None,
+    cycles: float = 0.5,
+    augment: int = 1,
+    volume_fractions: tuple[float, float] | None = None,
+    cyclic_cells: int = 11,
+    seed: int = 0,
+    workers: int | None = None,
+) -> DataSet:
+    """Makes the data set of a material file, and writes it if `output` is given.
+
+    Args:
+        material: The material file. Its phases must not creep.
+        output: The HDF5 file to write.
+        solver: "dmn" or "fft". Full-field answers are cached, so a repeated call continues.
+        network: A model from `train --orientations all`, in place of the shipped network.
+        published: A .mat file or a folder of them, whose sequences are taken as they are split.
+        count: Sequences, which are split 80 : 15 : 5.
+        cycles: The share of paths that unload and reverse. The others are the paper's.
+        augment: After the split, each sequence outside the test gets this many rotations, less one.
+        volume_fractions: Their range; by default the material's, plus and minus a fifth.
+        cyclic_cells: Further microstructures for the test, each under the five cyclic loads.
+        seed: Picks the microstructures, the paths and the rotations.
+        workers: Solves at once; by default one for each core.
+    """
+    if output is not None:
+        refuse_overwriting(output, material, network, published)
+    spec = read_material(material)
+    table = _usable_microstructure(spec, material)
+    if solver not in DEFAULT_COUNTS:
+        raise InputError(f"unknown solver {solver!r}; choose dmn or fft")
+    count = DEFAULT_COUNTS[solver] if count is None else count
+    own = table.volume_fraction
+    lowest, highest = volume_fractions or (round(0.8 * own, 6), round(1.2 * own, 6))
+    for holds, problem in (
+        (count >= 3 and augment >= 1, "give a count of at least 3, and augment by at least 1"),
+        (seed >= 0 and cyclic_cells >= 0, "the seed and the cyclic cells must not be negative"),
+        (0.0 <= cycles <= 1.0, f"cycles is {cycles:g}; give a share from 0 to 1"),
+        (
+            0.0 < lowest <= own <= highest < 1.0,
+            f"the volume fractions are {lowest:g} to {highest:g}; give a range between 0 and 1 "
+            f"that holds the material's {own:g}",
+        ),
+        (
+            count * augment + 5 * cyclic_cells <= MAX_SEQUENCES,
+            f"this would make more than {MAX_SEQUENCES:,} sequences; ask for fewer",
+        ),
+    ):
+        if not holds:
+            raise InputError(problem)
+    campaign = Campaign(workers=workers)
+
+    if published is not None:
+        data = read_published(published)
+    else:
+        sizes = split_sizes(count)
+        cases = _draw_cases(sizes, cycles, cyclic_cells, (lowest, highest), seed)
+        provenance: dict[str, object] = {"source": solver, "cycles": cycles, "seed": seed}
+        if solver == "fft":
+            responses = campaign.responses([_task(spec, table, case) for case in cases])
+        else:
+            model = _dmn(spec, material, network, (lowest, highest))
+            provenance["dmn"] = f"{model.kernel().hash:016x}"
+            responses = _dmn_responses(model, cases, workers)
+        histories = [
+            History(case.kind, case.microstructure, response.strain, response.stress)
+            for case, response in zip(cases, responses, strict=True)
+        ]
+        first, second = sizes[0], sizes[0] + sizes[1]
+        splits = histories[:first], histories[first:second], histories[second:]
+        data = DataSet(*splits, provenance={**provenance, "volume_fractions": [lowest, highest]})
+    data = replace(data, material=spec.model_dump(mode="json", exclude_none=True))
+    data = data.augmented(augment, seed)
+    if output is not None:
+        write_data_set(data, output)
+    return data
+
+
+def _usable_microstructure(spec: MaterialSpec, source: PathLike) -> Microstructure:
+    require_rate_independent(phase_tables(spec), source)
+    if not (isinstance(spec.matrix, Isotropic) and isinstance(spec.fiber, Isotropic)):
+        raise InputError(f"{source}: a surrogate needs isotropic phases; use `dmnkit train`")
+    if spec.microstructure is None or spec.microstructure.volume_fraction == 0.0:
+        raise InputError(f"{source}: a surrogate needs fibers; give a [microstructure] table")
+    return spec.microstructure
+
+
+def _draw_cases(
+    sizes: Sequence[int], cycles: float, cells: int, fractions: tuple[float, float], seed: int
+) -> list[_Case]:
+    """Each has a random stream of its own, so a larger data set contains the smaller one."""
+    cases = []
+    for split, size in enumerate([*sizes, cells]):
+        for number in range(size):
+            random = np.random.default_rng([seed, split, number])
+            if split == len(sizes):
+                loads = {name: paths.cyclic_load(name) for name in paths.CYCLIC_LOADS}
+            elif random.uniform() < cycles:
+                loads = {"cycles": paths.random_cycles(random)}
+            else:
+                loads = {"random": paths.random_path(random)}
+            # Coupons and parts are often loaded along the principal axes.
+            rotated = "cycles" not in loads or random.uniform() < 0.7
+            microstructure = paths.random_microstructure(random, fractions, rotated)
+            cell_seed = int(random.integers(2**31))
+            cases += [_Case(kind, microstructure, load, cell_seed) for kind, load in loads.items()]
+    return cases
+
+
+def _task(spec: MaterialSpec, table: Microstructure, case: _Case) -> LoadTask:
+    *orientation, fraction = case.microstructure.tolist()
+    cell = CellRecipe(
+        fraction, table.aspect_ratio, (*orientation,), case.cell_seed, minimum_gap=table.minimum_gap
+    )
+    return LoadTask(cell, phase_tables(spec), case.load)
+
+
+def _dmn(
+    spec: MaterialSpec, source: PathLike, network: PathLike | None, fractions: tuple[float, float]
+) -> ModelFile:
+    trained = None if network is None else read_model(network)
+    try:
+        model = build_model(spec, trained)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    lowest, highest = model.valid_ranges["volume_fraction"]
+    if fractions[0] < lowest or fractions[1] > highest:
+        raise InputError(
+            f"the DMN serves volume fractions from {lowest:g} to {highest:g} only; give "
+            "--volume-fractions within those"
+        )
+    return model
+
+
+def _dmn_responses(model: ModelFile, cases: Sequence[_Case], workers: int | None) -> list[Response]:
+    material = model.kernel().material
+
+    def respond(case: _Case) -> Response:
+        return drive(material, case.load, np.append(case.microstructure, 0.0), tolerance=0.0)
+
+    # The kernel releases the interpreter's lock, so threads suffice.
+    with ThreadPoolExecutor(workers or len(os.sched_getaffinity(0))) as pool:
+        responses = pool.map(respond, cases)
+        return list(track(responses, "DMN: paths", len(cases), console=Console(stderr=True)))
