@@ -148,12 +148,12 @@ def scaling() -> None:
         print(
             f"{64 * copies}^3: {logged('iterations')} iterations, {seconds:.2f} s, "
             f"{1e9 * seconds / logged('iterations') / cell.fiber_fraction.size:.1f} ns a voxel and "
-            f"iteration, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
+            f"iteration, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB"
         )
 
 
 def fans(size: int) -> None:
-    """Each solver at its loosest tolerance that comes within 1e-4 of its own converged answer."""
+    """Each solver tightens its tolerance until it is within 1e-4 of its own converged answer."""
     from verification.fans import run_fans
 
     cell = Cell((fiber_cell((size,) * 3).fiber_fraction > 0.5).astype(np.float32))

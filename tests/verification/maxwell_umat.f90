@@ -1,6 +1,7 @@
 ! A Maxwell solid as users write UMATs: it adds to the incoming stress. PROPS are the 21 upper
 ! entries of the stiffness by rows and the relaxation time. It asks for a cutback on strain
 ! increments above 0.002, and whenever its name or the time it is given is wrong.
+! allow(procedure-not-in-module)
 subroutine umat(stress, statev, ddsdde, sse, spd, scd, rpl, ddsddt, drplde, drpldt, stran, dstran, &
                 time, dtime, temp, dtemp, predef, dpred, cmname, ndi, nshr, ntens, nstatv, props, &
                 nprops, coords, drot, pnewdt, celent, dfgrd0, dfgrd1, noel, npt, layer, kspt, &

@@ -1,4 +1,4 @@
-"""The staggered-grid problem assembled as matrices and solved directly, with cells and error norms."""
+"""The staggered-grid problem assembled and solved directly, with cells and error norms."""
 
 import numpy as np
 from scipy import sparse

@@ -1,5 +1,6 @@
 #include "voxels/equilibrium.h"
 
+#include <cmath>
 #include <limits>
 #include <tuple>
 
@@ -104,7 +105,7 @@ Progress Equilibrium::solve(const Medium& medium, const Goal& goal, Field& resid
       direction_.mean[i] = (memory * direction_.mean[i]) - (response[i] / grid_.voxels());
     }
     step = norm / apply(std::get<kRounds ? 1 : 0>(std::tie(exact_, rounded_)), direction_, image_);
-    if (!(step > 0.0 && step < kUnknown)) {
+    if (step <= 0.0 || !std::isfinite(step)) {
       progress.end = Progress::End::indefinite;
       return progress;
     }

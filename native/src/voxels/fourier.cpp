@@ -12,12 +12,12 @@ Twiddle root_of_unity(Index power, Index order) {
 
 // Times -i forward, and times i backward.
 template <bool kForward>
-DMNKIT_INLINE Complex quarter_turn(Complex a) {
+DMNKIT_INLINE Complex quarter_turn(const Complex& a) {
   return kForward ? Complex{a.im, -a.re} : Complex{-a.im, a.re};
 }
 
 template <bool kForward>
-DMNKIT_INLINE Complex turn(Complex a, Twiddle by) {
+DMNKIT_INLINE Complex turn(const Complex& a, Twiddle by) {
   return (a * by.cosine) + (quarter_turn<kForward>(a) * by.sine);
 }
 
@@ -111,10 +111,11 @@ void fixed_stage(Index length, Index span, const Twiddle* factors, const Twiddle
 // Small radices come first, because the last stage needs no twiddle factors.
 Index next_radix(Index length) {
   Index twos = 0;
-  while ((length >> twos) % 2 == 0) ++twos;
+  Index odd = length;
+  for (; odd % 2 == 0; odd /= 2) ++twos;
   if (twos == 1) return 2;
   if (twos % 3 != 0) return 4;
-  for (Index radix = 3; radix <= length >> twos; radix += 2) {
+  for (Index radix = 3; radix <= odd; radix += 2) {
     if (length % radix == 0) return radix;
   }
   return 8;

@@ -25,10 +25,14 @@ struct Complex {
   Vec im;
 };
 
-DMNKIT_INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
-DMNKIT_INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
-DMNKIT_INLINE Complex operator*(Complex a, Real b) { return {a.re * b, a.im * b}; }
-DMNKIT_INLINE Complex operator*(Complex a, Vec b) { return {a.re * b, a.im * b}; }
+DMNKIT_INLINE Complex operator+(const Complex& a, const Complex& b) {
+  return {a.re + b.re, a.im + b.im};
+}
+DMNKIT_INLINE Complex operator-(const Complex& a, const Complex& b) {
+  return {a.re - b.re, a.im - b.im};
+}
+DMNKIT_INLINE Complex operator*(const Complex& a, Real b) { return {a.re * b, a.im * b}; }
+DMNKIT_INLINE Complex operator*(const Complex& a, Vec b) { return {a.re * b, a.im * b}; }
 
 struct Twiddle {
   Real cosine;

@@ -10,16 +10,20 @@ Complex difference_symbol(Index frequency, Index length) {
   return {broadcast(std::cos(angle) - 1.0), broadcast(std::sin(angle))};
 }
 
-DMNKIT_INLINE Complex times(Complex a, Complex b) {
+DMNKIT_INLINE Complex times(const Complex& a, const Complex& b) {
   return {(a.re * b.re) - (a.im * b.im), (a.re * b.im) + (a.im * b.re)};
 }
 
-DMNKIT_INLINE Complex conjugate(Complex a) { return {a.re, -a.im}; }
-DMNKIT_INLINE Vec inner(Complex a, Complex b) { return (a.re * b.re) + (a.im * b.im); }
+DMNKIT_INLINE Complex conjugate(const Complex& a) { return {a.re, -a.im}; }
+DMNKIT_INLINE Vec inner(const Complex& a, const Complex& b) {
+  return (a.re * b.re) + (a.im * b.im);
+}
 
 DMNKIT_INLINE void transpose(const Complex* source, Complex* target) {
-  DMNKIT_ISA::transpose(&source->re, &target->re);
-  DMNKIT_ISA::transpose(&source->im, &target->im);
+  for (Index part = 0; part < 2; ++part) {
+    DMNKIT_ISA::transpose(reinterpret_cast<const Vec*>(source) + part,
+                          reinterpret_cast<Vec*>(target) + part);
+  }
 }
 
 }  // namespace

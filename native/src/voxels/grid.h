@@ -130,7 +130,8 @@ DMNKIT_INLINE void for_each_strain(const Grid grid, const Field& field, Index x,
 // Turns stresses into nodal forces plane by plane, so that no stress field is ever stored.
 class ForceAssembler {
  public:
-  explicit ForceAssembler(const Grid& grid) : grid_(grid), planes_(kSlots * 6 * grid.plane()) {}
+  explicit ForceAssembler(const Grid& grid)
+      : grid_(grid), planes_((kSlots * 6 * grid.plane()) + 1) {}
 
   // fill(x, stress) writes the plane x as [y][component][z], and leaves the padding zero.
   template <typename Fill>
@@ -184,7 +185,7 @@ class ForceAssembler {
   }
 
   Grid grid_;
-  Buffer<Vec> planes_;
+  Buffer<Vec> planes_;  // with a margin for Grid::after
 };
 
 }  // namespace dmnkit::DMNKIT_ISA

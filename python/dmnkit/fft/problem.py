@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from dmnkit._kernel import Material
 
 VECTOR_BYTES = 32  # rows along z are padded to whole vectors
+PLANE_LIMIT = 10**8  # places within a plane are 32-bit offsets
+PLANE_REALS = 70  # of work space, for each voxel of one plane
 
 
 def checked_tolerance(tolerance: float) -> float:
@@ -44,7 +46,12 @@ def _require_memory(cell: Cell, reals: int, doubles: int, double_precision: bool
     size = 8 if double_precision else 4
     nx, ny, nz = cell.shape
     row = math.ceil(nz * size / VECTOR_BYTES) * VECTOR_BYTES
-    needed = nx * ny * (reals * row + 8 * doubles * nz)
+    if ny * row // size > PLANE_LIMIT:
+        raise InputError(
+            f"a cell of {nx} x {ny} x {nz} voxels has more than {PLANE_LIMIT:,} in a y-z plane; "
+            "use a smaller cell, or make x its longest axis"
+        )
+    needed = nx * ny * (reals * row + 8 * doubles * nz) + PLANE_REALS * ny * row
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if needed > installed:
         raise InputError(

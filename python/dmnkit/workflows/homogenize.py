@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -66,7 +67,7 @@ def homogenize(
         else umat_material(umat.library, umat.name, umat.properties, umat.state_count)
         for law, umat in zip((spec.matrix, spec.fiber), umats, strict=True)
     ]
-    voxels = cell_of(spec, seed, cell)
+    voxels = cell_of(spec, seed, None if cell is None else Path(cell))
 
     if load is None:
         stiffness = effective_stiffness(voxels, [_stiffness(law) for law in phases], device=device)
