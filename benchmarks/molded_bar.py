@@ -101,7 +101,7 @@ def picture(data: Path, output: Path, _: ModelFile) -> None:
         )
         print(f"e11 {label}: {weld:.3f} % at the weld line, {away:.3f} % away from it")
     profile.set(xlabel="x, mm", ylabel="strain e11 of each element, %", ylim=(0.0, None))
-    profile.legend(markerscale=3)
+    profile.legend(markerscale=3, loc="upper left")
     figure.savefig(output / "molded_bar.png")
 
 

@@ -150,6 +150,11 @@ def _add_region(
     if source := region.source:
         field = _read_field(source, material)
         part_field = PartField(field, source, zones)
+    if elastic and material.model.kind != "dmn":
+        additions.notes.append(
+            f"the cards hold the learned tangent of {material.model.name}, which is only roughly "
+            "its elastic stiffness; prefer a .dmn model"
+        )
     cards_before = sum(map(len, additions.cards.values()))
     add_materials(additions, material, zones, part_field, elastic)
     if part_field:
