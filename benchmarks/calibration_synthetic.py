@@ -1,6 +1,6 @@
 """Calibration from noisy synthetic curves, judged at an angle that the fit never saw.
 
-    python benchmarks/calibration_synthetic.py [--laws j2 plastic_creep] [--seeds 3] [--keep DIR]
+    python benchmarks/calibration_synthetic.py [--laws j2] [--seeds 4 5 6] [--keep DIR]
 
 The true materials are the examples. Each starting value is the true one times or over two, by
 chance. The fit gets curves at 0, 45 and 90 degrees with 1 % noise on every row, and its
@@ -105,8 +105,7 @@ def run_case(law: str, seed: int, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--laws", nargs="+", choices=MATERIALS, default=list(MATERIALS))
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[4, 5, 6])
     parser.add_argument("--keep", type=Path, help="a folder for the curves, fits and reports")
     options = parser.parse_args()
     print(
@@ -115,7 +114,7 @@ def main() -> None:
     print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         for law in options.laws:
-            for seed in range(options.first_seed, options.first_seed + options.seeds):
+            for seed in options.seeds:
                 folder = (options.keep or Path(scratch)) / f"{law}_{seed}"
                 print(run_case(law, seed, folder), flush=True)
 

@@ -12,7 +12,7 @@ from dmnkit.calibration.curves import Curve
 from dmnkit.calibration.identifiability import CONFIDENCE, Estimate, settle, weighed_by_noise
 from dmnkit.calibration.objective import Objective
 from dmnkit.calibration.parameters import CREEP, ELASTIC, PLASTIC, POWER_LAW, Space, Values
-from dmnkit.calibration.starts import creep_starts, plastic_starts
+from dmnkit.calibration.starts import creep_starts, initial_modulus, plastic_starts
 from dmnkit.errors import ConvergenceError
 from dmnkit.materials import MaterialSpec
 from dmnkit.tensors import Array
@@ -66,11 +66,14 @@ def _fit_short_term(objective: Objective, starts: int) -> Values:
     curves = [curve for curve in objective.curves if curve.kind in ("tension", "modulus")]
     if not curves:
         return space.start
-    candidates = [space.start, *plastic_starts(space, curves)]
     # Only several directions can tell Poisson's ratio from the modulus.
     ratio = ("poisson_ratio",) * (len({(curve.neat, curve.angle) for curve in curves}) > 1)
     stage = replace(objective, curves=curves, creep=False)
-    return _best_of(stage, candidates, ELASTIC + PLASTIC + ratio, starts)[1]
+    # The slopes come first: a stiff matrix that yields at once can pass for a softer one.
+    slopes = replace(stage, curves=[initial_modulus(curve) for curve in curves])
+    _, values = slopes.minimize(space.start, ("young_modulus", *ratio), steps=10, tolerance=0.01)
+    _, values = _best_of(stage, [values, *plastic_starts(space, values, curves)], PLASTIC, starts)
+    return stage.minimize(values, ELASTIC + PLASTIC + ratio, steps=12, tolerance=0.02)[1]
 
 
 def _one_stress_level(curves: Sequence[Curve]) -> bool:

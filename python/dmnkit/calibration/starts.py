@@ -1,11 +1,12 @@
 """Starting points besides the user's own, scattered around the scales that the curves show."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 
 import numpy as np
 from scipy.stats import qmc
 
-from dmnkit.calibration.curves import Curve
+from dmnkit.calibration.curves import MODULUS_STRAIN, Curve, ModulusPoint
 from dmnkit.calibration.parameters import Space, Values
 from dmnkit.tensors import Array
 
@@ -24,9 +25,22 @@ def _matrix_stress(curve: Curve) -> float:
     return float(share * curve.peak_stress)
 
 
-def plastic_starts(space: Space, curves: Sequence[Curve]) -> list[Values]:
+def initial_modulus(curve: Curve) -> ModulusPoint:
+    """The slope of a tensile curve up to a third of its peak, as a test of its own."""
+    loaded = curve.abscissa > 0
+    early = loaded & (curve.measured <= max(curve.peak / 3, curve.measured[loaded][0]))
+    strain = curve.abscissa[early]
+    slope = strain @ curve.measured[early] / (strain @ strain)
+    common = {field.name: getattr(curve, field.name) for field in fields(Curve)}
+    point = np.array([MODULUS_STRAIN])
+    return ModulusPoint(
+        **common | {"kind": "modulus", "abscissa": point, "measured": slope * point}
+    )
+
+
+def plastic_starts(space: Space, values: Values, curves: Sequence[Curve]) -> list[Values]:
     """Laws that yield within the curves; one that does not would never learn to."""
-    values, stress = space.start, max(map(_matrix_stress, curves))
+    stress = max(map(_matrix_stress, curves))
     if not stress or "yield_stress" not in values:
         return []
     modulus = values["young_modulus"]
