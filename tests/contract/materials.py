@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from networks import GLASS, INPUTS, LAWS, network_model, random_model, random_tree
 
+from dmnkit import read_model
 from dmnkit.materials import phase_material, read_material
 from dmnkit.tensors import isotropic_stiffness
 from dmnkit.workflows.build import build_model
@@ -31,6 +32,11 @@ def _network(model, **options):
     return Case(lambda: model().kernel(**options).material, oriented=True)
 
 
+def _surrogate(network):
+    path = INPUTS.parent / "models" / f"j2_glass_{network}.onnx"
+    return Case(lambda: read_model(path).kernel().material, oriented=True, dissipative=False)
+
+
 CASES = {
     "elastic": Case(lambda: phase_material(GLASS)),
     **{law: Case(lambda law=law: phase_material(LAWS[law])) for law in LAWS},
@@ -38,4 +44,5 @@ CASES = {
     "network on LAPACK": _network(lambda: random_model("plastic_creep", 3), solver="lapack"),
     "network with an unsymmetric phase": _network(_unsymmetric),
     "built": _network(lambda: build_model(read_material(INPUTS / "pbt_gf30.toml"))),
+    **{network: _surrogate(network) for network in ("gru", "transformer")},
 }

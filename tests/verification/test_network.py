@@ -1,5 +1,7 @@
 """The network's solvers against closed forms and against each other."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from networks import GLASS, LAWS, network_model, random_model, random_tree
@@ -45,7 +47,7 @@ def layered_along_1(stiffnesses, fractions):
 def cycle(material, steps=20):
     levels = np.interp(np.linspace(0.0, 4.0, steps + 1), [0, 1, 3, 4], [0.0, 0.025, -0.025, 0.0])
     state, results = np.zeros((1, material.state_size)), []
-    for old, new in zip(levels, levels[1:], strict=False):
+    for old, new in pairwise(levels):
         stress, _, state, _ = material.update(0.2, [old * DIRECTION], [new * DIRECTION], state)
         results.append(stress[0])
     return np.array(results)

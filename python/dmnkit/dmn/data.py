@@ -91,10 +91,25 @@ class Curve:
         return Response(load.times, strain, stress)
 
     def deviation(self, response: Response) -> float:
-        """The largest deviation over time, relative to the reference's largest value."""
+        """The largest deviation of the whole tensors over time, relative to their peaks."""
         strain = np.linalg.norm(response.strain - self.reference.strain, axis=1).max()
         stress = np.linalg.norm(response.stress - self.reference.stress, axis=1).max()
         return float(max(strain / self.peaks[0], stress / self.peaks[1]))
+
+    def loaded_deviation(self, response: Response) -> float:
+        """The paper's error, for a load on one component.
+
+        It is that component's largest deviation over time, divided by its largest value: in strain
+        where its stress is prescribed, and in stress otherwise.
+        """
+        component = self.loaded_component
+        name = "strain" if self.load.stress_controlled[component] else "stress"
+        found, expected = (getattr(each, name)[:, component] for each in (response, self.reference))
+        return float(np.abs(found - expected).max() / np.abs(expected).max())
+
+    @property
+    def loaded_component(self) -> int:
+        return int(np.abs(self.load.targets).max(axis=0).argmax())
 
     def error(self, tree: Tree) -> float:
         """The network's deviation, or one if it cannot carry the load."""

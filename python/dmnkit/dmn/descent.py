@@ -1,10 +1,12 @@
 """Joins the kernel's gradients to torch's optimizers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+from rich.console import Console
+from rich.progress import track
 
 from dmnkit._training import DifferentiableTree
 from dmnkit.dmn.data import Tree
@@ -65,3 +67,9 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def progress(count: int, description: str) -> Iterable[int]:
+    """range(count), behind a bar on a terminal."""
+    console = Console(stderr=True)
+    return track(range(count), description, console=console, disable=not console.is_terminal)

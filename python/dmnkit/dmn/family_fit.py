@@ -1,8 +1,8 @@
 """Training of one network for all orientations, volume fractions and aspect ratios."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,26 +10,27 @@ from scipy.spatial.transform import Rotation
 
 from dmnkit._kernel import CutbackError
 from dmnkit._training import DifferentiableTree
-from dmnkit.dmn.data import CellData, Curve, Tree
+from dmnkit.dmn.data import CellData, Curve, Samples, Tree
 from dmnkit.dmn.descent import (
     cosine,
     detached,
     differentiated,
     one_thread,
     phase_weights,
+    progress,
     set_rate,
     unit,
 )
 from dmnkit.dmn.family import ALIGNED, EIGENVALUE_SHIFT, ISOTROPIC, PLANAR, Ranges
 from dmnkit.dmn.loads import random_rotation
 from dmnkit.dmn.losses import curve_loss, energy_loss, misfit
-from dmnkit.tensors import Array
+from dmnkit.tensors import Array, mandel_rotation
 
 WEIGHT_FLOOR = 0.03
 CELLS_PER_STEP = 6
 PAIRS_PER_STEP = 2
 RATE = 0.03
-SYMMETRY_WEIGHT = 1.5
+SYMMETRY_WEIGHT = 1.0
 DECAY = 0.02
 DEGREE_DECAY = 0.45
 # The four copies of the subtree flip no axis, axis 1, axis 2, and both.
@@ -53,6 +54,16 @@ class Family:
         self.varying = torch.zeros(
             len(reach) - 1, start.size, dtype=torch.float64, requires_grad=True
         )
+
+    @classmethod
+    def from_network(cls, ranges: Ranges, network: Mapping[str, Any]) -> Self:
+        """The inverse of `network`."""
+        family = cls(ranges, len(network["leaf_phases"]).bit_length() - 1, np.random.default_rng(0))
+        stored = torch.tensor(np.linalg.solve(family._basis, network["family"]["coefficients"]))
+        family.constant, family.varying = (
+            part.requires_grad_() for part in (stored[:1], stored[1:])
+        )
+        return family
 
     def _coefficients(self) -> torch.Tensor:
         return torch.cat([self.constant, self.varying])
@@ -123,6 +134,20 @@ def _symmetry_loss(
     return value
 
 
+def _stiffness_symmetry_loss(
+    solver: DifferentiableTree, phases: Array, turn: Array, weight: float
+) -> float:
+    """Turning the phases (samples, 2, 6, 6) must turn the stiffness: all directions at once."""
+    rotation = mandel_rotation(turn)
+    turned = rotation @ phases @ rotation.T
+    effective = [
+        rotation.T @ solver.stiffness(turned) @ rotation,
+        rotation @ solver.stiffness(phases) @ rotation.T,
+    ]
+    both = Samples(np.concatenate([phases, turned]), np.concatenate(effective))
+    return energy_loss(solver, both, 2.0 * weight)
+
+
 def fit_family(
     cells: Sequence[CellData],
     ranges: Ranges,
@@ -130,7 +155,6 @@ def fit_family(
     depth: int = 8,
     steps: int = 20_000,
     seed: int = 0,
-    on_step: Callable[[], object] | None = None,
 ) -> tuple[Family, list[float]]:
     """Takes a quarter of `steps` on stiffness alone, then `steps` on everything."""
     rng = np.random.default_rng(seed)
@@ -139,7 +163,7 @@ def fit_family(
 
     def take_step(inelastic: bool) -> float:
         batch = [cells[index] for index in rng.integers(len(cells), size=CELLS_PER_STEP)]
-        pairs = [_symmetric_point(ranges, rng) for _ in range(PAIRS_PER_STEP * inelastic)]
+        pairs = [_symmetric_point(ranges, rng) for _ in range(PAIRS_PER_STEP)]
         points = [cell.point for cell in batch] + [point for point, _ in pairs for _ in range(2)]
         share = 1.0 / CELLS_PER_STEP
         loss = 0.0
@@ -151,9 +175,12 @@ def fit_family(
                     loss += share * curve_loss(solver, curve, share)
             for index, (_, turn) in enumerate(pairs):
                 first = CELLS_PER_STEP + 2 * index
-                curve = borrowed[rng.integers(len(borrowed))]
                 weight = SYMMETRY_WEIGHT / PAIRS_PER_STEP
-                loss += weight * _symmetry_loss(solvers[first : first + 2], curve, turn, weight)
+                phases = batch[index].samples.phases
+                loss += weight * _stiffness_symmetry_loss(solvers[first], phases, turn, weight)
+                if inelastic:
+                    curve = borrowed[rng.integers(len(borrowed))]
+                    loss += weight * _symmetry_loss(solvers[first : first + 2], curve, turn, weight)
         return loss
 
     losses = []
@@ -164,11 +191,9 @@ def fit_family(
                 {"params": [family.varying], "weight_decay": DECAY},
             ]
             optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-            for step in range(count):
+            for step in progress(count, "Training" if inelastic else "Training on stiffness"):
                 set_rate(optimizer, RATE * cosine(step, count) * min(1.0, (step + 1) / 100))
                 optimizer.zero_grad()
                 losses.append(take_step(inelastic))
                 optimizer.step()
-                if on_step is not None:
-                    on_step()
     return family, losses

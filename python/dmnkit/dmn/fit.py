@@ -13,6 +13,7 @@ from dmnkit.dmn.descent import (
     differentiated,
     one_thread,
     phase_weights,
+    progress,
     set_rate,
     unit,
 )
@@ -21,7 +22,8 @@ from dmnkit.dmn.losses import curve_loss, energy_loss
 WEIGHT_FLOOR = 0.016
 BATCH = 4
 ELASTIC_RATE = 0.05
-INELASTIC_RATE = 0.1
+INELASTIC_RATE = 0.25
+REPLAY_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,9 @@ class Fit:
     losses: list[float]  # one for each step or epoch
 
 
-def training_view(curve: Curve, rng: np.random.Generator, stress_share: float = 0.6) -> Curve:
+def training_view(curve: Curve, rng: np.random.Generator) -> Curve:
     """Curves with free components are often replayed under stress control, as creep is."""
-    replay = curve.load.stress_controlled.any() and rng.random() < stress_share
+    replay = curve.load.stress_controlled.any() and rng.random() < REPLAY_SHARE
     return curve.under_stress_control if replay else curve
 
 
@@ -54,7 +56,7 @@ def fit_default(
     with one_thread():
         for count, rate, batch in ((steps // 2, ELASTIC_RATE, 0), (steps, INELASTIC_RATE, BATCH)):
             optimizer = torch.optim.Adam([logits, normals], betas=(0.9, 0.99), fused=True)
-            for step in range(count):
+            for step in progress(count, "Training" if batch else "Training on stiffness"):
                 set_rate(optimizer, rate * cosine(step, count) * min(1.0, (step + 1) / 50))
                 optimizer.zero_grad()
                 weights = phase_weights(logits, fraction, WEIGHT_FLOOR)

@@ -7,7 +7,15 @@ import numpy as np
 import torch
 
 from dmnkit.dmn.data import Curve, Samples, Tree
-from dmnkit.dmn.descent import cosine, detached, differentiated, one_thread, set_rate, unit
+from dmnkit.dmn.descent import (
+    cosine,
+    detached,
+    differentiated,
+    one_thread,
+    progress,
+    set_rate,
+    unit,
+)
 from dmnkit.dmn.fit import Fit
 from dmnkit.dmn.losses import l1_loss
 
@@ -78,8 +86,9 @@ def fit_paper(
     losses: list[float] = []
     best, best_score = detached(weights()[0], unit(normals)[0]), np.inf
     with one_thread():
-        for epoch in range(1, epochs + 1):
-            set_rate(optimizer, rate * cosine(epoch - 1, half_period))
+        for finished in progress(epochs, "Training"):
+            epoch = finished + 1
+            set_rate(optimizer, rate * cosine(finished, half_period))
             batches = np.array_split(rng.permutation(len(samples)), -(-len(samples) // BATCH))
             losses.append(float(np.mean([take_step(samples[batch]) for batch in batches])))
             tree = detached(weights()[0], unit(normals)[0])

@@ -19,6 +19,9 @@ from dmnkit.orientation import principal_frame, validate_orientation
 
 DEFAULT_FIBER_COUNT = 100
 DEFAULT_VOXELS_PER_DIAMETER = 3.0
+# A material's one cell can afford more than the many cells of a campaign.
+MATERIAL_VOXELS_PER_DIAMETER = 4.0
+QUICK_FIBER_COUNT = 50
 FEWEST_VOXELS_PER_DIAMETER = 1.5
 # The neighbor search is quadratic in the count.
 LARGEST_FIBER_COUNT = 5000
@@ -102,9 +105,12 @@ def cell_of(
     spec: MaterialSpec,
     seed: int = 0,
     cell_path: str | Path | None = None,
-    fiber_count: int | None = None,
+    quick: bool = False,
 ) -> Cell:
-    """The cell in `cell_path` if there is one, else one generated from the material's table."""
+    """The cell in `cell_path` if there is one, else one generated from the material's table.
+
+    Where the table leaves them open, `quick` takes fewer fibers and larger voxels.
+    """
     if cell_path is not None:
         return read_cell(cell_path)
     table = spec.microstructure
@@ -126,9 +132,10 @@ def cell_of(
             table.orientation,
             seed=seed,
             shape=table.cell_size,
-            voxels_per_diameter=table.voxels_per_diameter,
+            voxels_per_diameter=table.voxels_per_diameter
+            or (None if quick else MATERIAL_VOXELS_PER_DIAMETER),
             minimum_gap=table.minimum_gap,
-            fiber_count=None if table.cell_size else fiber_count,
+            fiber_count=QUICK_FIBER_COUNT if quick and table.cell_size is None else None,
         )
     except InputError as error:
         raise InputError(f"[microstructure] of {spec.name}: {error}") from None

@@ -35,7 +35,7 @@ class Comparison:
 
     @property
     def error(self) -> float:
-        return 1.0 if self.response is None else self.curve.deviation(self.response)
+        return 1.0 if self.response is None else self.curve.loaded_deviation(self.response)
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,7 @@ def _modulus_figure(record: TrainingRecord) -> Figure:
         axes.set_title(f"plane {first + 1}-{second + 1}, GPa", fontsize=10)
         axes.tick_params(labelsize=8)
         axes.set_ylim(bottom=0.0)
+        axes.locator_params(axis="y", nbins=4)
     return figure
 
 
@@ -100,7 +101,7 @@ def _curves_figure(tests: Sequence[Comparison], creep: bool) -> Figure:
     axes = figure.subplots()
     for index, test in enumerate(tests[:_MOST_CURVES_DRAWN]):
         load = test.curve.load
-        component = int(np.abs(load.targets).max(axis=0).argmax())
+        component = test.curve.loaded_component
         label = test.curve.label + f", {load.targets[-1, 0]:g} MPa" * creep
         for response, style, name in ((test.response, "-", label), (test.curve.reference, "o", "")):
             if response is not None:
@@ -124,9 +125,9 @@ def training_report(name: str, record: TrainingRecord, verdict: str, settings: s
             "Errors",
             [
                 verdict,
-                "A test error is the largest deviation from the full field over time, divided by "
-                "the full field's largest value. The test cases took no part in training or "
-                "selection.",
+                "A test error is the loaded component's largest deviation from the full field "
+                "over time, divided by its largest value. The test cases took no part in training "
+                "or selection.",
             ],
             ("Case", "Error"),
             [(label, f"{100.0 * error:.2f} %") for label, error in record.errors().items()],

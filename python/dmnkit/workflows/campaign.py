@@ -35,6 +35,7 @@ class CellRecipe:
     seed: int
     fiber_count: int | None = None
     minimum_gap: float | None = None
+    voxels_per_diameter: float | None = None
 
 
 @dataclass(frozen=True)

@@ -51,17 +51,14 @@ class FamilyPlan:
     fiber: Mapping[str, Any]
     fiber_count: int | None = None
     minimum_gap: float | None = None
+    voxels_per_diameter: float | None = None
 
     def recipes(self, count: int, stream: int) -> Iterator[tuple[Array, CellRecipe]]:
         for index, point in enumerate(np.round(self.ranges.points(count, stream), 4)):
             eigenvalues = tuple(point[:3].tolist())
             seed = 100_000 * stream + index
-            yield (
-                point,
-                CellRecipe(
-                    point[3], point[4], eigenvalues, seed, self.fiber_count, self.minimum_gap
-                ),
-            )
+            sizes = (self.fiber_count, self.minimum_gap, self.voxels_per_diameter)
+            yield point, CellRecipe(point[3], point[4], eigenvalues, seed, *sizes)
 
     def matrix(self, rng: np.random.Generator, law: str) -> dict[str, Any]:
         contrast = log_uniform(rng, *self.ranges.contrast)

@@ -14,8 +14,6 @@ from dmnkit.workflows.models import assemble_model, phase_tables, single_phase_n
 from dmnkit.workflows.recipe import Recipe, check_at_least
 from dmnkit.workflows.train_cell import train_cell
 
-QUICK_FIBER_COUNT = 30
-
 
 def train(
     material: PathLike,
@@ -37,7 +35,7 @@ def train(
         cell: A .npy array of phase ids, in place of the [microstructure] table.
         seed: Picks the network's starting point. The cell and the data do not depend on it.
         cell_seed: Picks the realization of a generated cell.
-        quick: Generates a cell with a third of the fibers, which scatters more.
+        quick: Generates a cell with half the fibers and larger voxels.
         recipe: The strategy and its sizes.
         error_limit: The worst relative test error with which a model is still written.
         campaign: Where full-field results are kept, and how many are solved at once.
@@ -53,7 +51,7 @@ def train(
     spec = read_material(material)
     check_outputs(output, material, cell, campaign.store)
     try:
-        voxels = cell_of(spec, cell_seed, cell, QUICK_FIBER_COUNT if quick else None)
+        voxels = cell_of(spec, cell_seed, cell, quick)
     except InputError as error:
         raise InputError(f"{material}: {error}" if cell is None else str(error)) from None
     fraction = voxels.volume_fraction

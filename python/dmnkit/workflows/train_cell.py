@@ -15,10 +15,10 @@ from dmnkit.workflows.recipe import Recipe, best_attempt
 VALIDATION_SHARE = 0.2
 VALIDATION_CURVES = 6
 # An attempt with a validation error above this is followed by another.
-GOOD_ENOUGH = 0.02
+GOOD_ENOUGH = 0.025
 
 
-def prepare(plan: CellPlan, recipe: Recipe) -> tuple[Callable[..., Fit], Samples]:
+def _prepare(plan: CellPlan, recipe: Recipe) -> tuple[Callable[..., Fit], Samples]:
     """Solves the strategy's data. Returns its trainer, which takes a seed, and held-out samples."""
     default = recipe.strategy == "default"
     count = recipe.samples or (40 if default else 1000)
@@ -26,7 +26,7 @@ def prepare(plan: CellPlan, recipe: Recipe) -> tuple[Callable[..., Fit], Samples
     split = count - max(1, round(VALIDATION_SHARE * count))
     fraction, depth = plan.cell.volume_fraction, recipe.depth or 7
     if default:
-        curves = plan.training_curves(40 if recipe.curves is None else recipe.curves)
+        curves = plan.training_curves(50 if recipe.curves is None else recipe.curves)
         steps = recipe.steps or 4000
         trainer = partial(fit_default, samples[:split], curves, fraction, depth=depth, steps=steps)
     else:
@@ -39,10 +39,9 @@ def prepare(plan: CellPlan, recipe: Recipe) -> tuple[Callable[..., Fit], Samples
     return trainer, samples[split:]
 
 
-def train_cell(
-    plan: CellPlan, recipe: Recipe, seed: int, model_of: Callable[[Tree], ModelFile]
-) -> tuple[Tree, TrainingRecord]:
-    trainer, held_out = prepare(plan, recipe)
+def fit_validated(plan: CellPlan, recipe: Recipe, seed: int) -> tuple[Fit, list[float], Samples]:
+    """The best attempt, the validation error of each, and the held-out stiffness samples."""
+    trainer, held_out = _prepare(plan, recipe)
     validation = plan.validation_curves(VALIDATION_CURVES)
 
     def score(fit: Fit) -> float:
@@ -50,7 +49,13 @@ def train_cell(
         return max([float(held_out.errors(tree).mean()), *(c.error(tree) for c in validation)])
 
     fit, scores = best_attempt(trainer, score, seed, recipe.attempts, GOOD_ENOUGH)
+    return fit, scores, held_out
 
+
+def train_cell(
+    plan: CellPlan, recipe: Recipe, seed: int, model_of: Callable[[Tree], ModelFile]
+) -> tuple[Tree, TrainingRecord]:
+    fit, scores, held_out = fit_validated(plan, recipe, seed)
     # The test runs the model as it will be stored, in the same steps as the full field.
     material = model_of(fit.tree).kernel(substepping=False).material
     respond = partial(drive, material, tolerance=0.0)

@@ -15,15 +15,16 @@ from dmnkit.files import PathLike
 from dmnkit.loading import drive
 from dmnkit.materials import MaterialSpec, read_material
 from dmnkit.microstructure import generate_cell
+from dmnkit.microstructure.generate import QUICK_FIBER_COUNT
 from dmnkit.model_file import ModelFile
 from dmnkit.reports.training import Comparison, TrainingRecord
+from dmnkit.tensors import Array
 from dmnkit.workflows.build import family_point
 from dmnkit.workflows.campaign import Campaign
 from dmnkit.workflows.delivery import check_outputs, deliver
 from dmnkit.workflows.family_data import TRAINING_STREAM, VALIDATION_STREAM, FamilyPlan
 from dmnkit.workflows.models import assemble_model
 from dmnkit.workflows.recipe import Recipe, best_attempt, check_at_least
-from dmnkit.workflows.train import QUICK_FIBER_COUNT
 
 # On the mean validation error, most of which is the scatter of the cells.
 GOOD_ENOUGH = 0.03
@@ -57,18 +58,24 @@ def held_out_matrices(spec: MaterialSpec, plan: FamilyPlan) -> dict[str, dict[st
     return matrices
 
 
+def placed(model: ModelFile, point: Array) -> ModelFile:
+    """The model with a point (5,) of its ranges as its own microstructure."""
+    values = {
+        "orientation": (*point[:3].tolist(), 0.0, 0.0, 0.0),
+        "volume_fraction": float(point[3]),
+        "aspect_ratio": float(point[4]),
+    }
+    return model.model_copy(
+        update={"microstructure": model.microstructure.model_copy(update=values)}
+    )
+
+
 def compare(model: ModelFile, cell: CellData) -> list[Comparison]:
     """Runs the stored model, with the cell's microstructure and each curve's phases."""
-    values = {
-        "orientation": (*cell.point[:3].tolist(), 0.0, 0.0, 0.0),
-        "volume_fraction": float(cell.point[3]),
-        "aspect_ratio": float(cell.point[4]),
-    }
-    microstructure = model.microstructure.model_copy(update=values)
     comparisons = []
     for curve in cell.curves:
-        placed = model.model_copy(update={"phases": curve.phases, "microstructure": microstructure})
-        material = placed.kernel(substepping=False).material
+        copy = placed(model, cell.point).model_copy(update={"phases": curve.phases})
+        material = copy.kernel(substepping=False).material
         comparisons.append(Comparison.of(curve, partial(drive, material, tolerance=0.0)))
     return comparisons
 
@@ -117,11 +124,14 @@ def train_all_orientations(
         raise InputError(f"{material}: {error}") from None
 
     assert spec.microstructure is not None
+    if spec.microstructure.cell_size is not None:
+        raise InputError(f"{material}: one cell_size cannot suit all orientations; remove it")
     plan = FamilyPlan(
         ranges,
         spec.fiber.parameters(),
         QUICK_FIBER_COUNT if quick else None,
         spec.microstructure.minimum_gap,
+        spec.microstructure.voxels_per_diameter,
     )
     count = recipe.cells or (30 if quick else 120)
     held_out = min(MOST_TEST_CELLS, max(1, count // 8))

@@ -1,0 +1,151 @@
+"""`train` from end to end, on cells small enough to solve in moments."""
+
+import numpy as np
+import pytest
+from networks import GLASS, INPUTS, LAWS, random_tree
+
+from dmnkit import InputError, Recipe, build, read_model, train, train_all_orientations
+from dmnkit.dmn.data import Curve, Samples
+from dmnkit.dmn.loads import LoadScales
+from dmnkit.dmn.paper import fit_paper
+from dmnkit.dmn.sampling import orthotropic_pair, tangent_pair
+from dmnkit.fft import solve_load
+from dmnkit.loading import axial_load, drive
+from dmnkit.materials import elastic_stiffness, phase_material
+from dmnkit.microstructure import read_cell
+from dmnkit.workflows import train_family
+from dmnkit.workflows.campaign import Campaign
+from dmnkit.workflows.delivery import AccuracyError
+from dmnkit.workflows.recipe import best_attempt
+
+PBT = INPUTS / "pbt_gf30.toml"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    ids = np.zeros((12, 8, 8), dtype=np.uint8)
+    ids[:9, 1:4, 1:4] = ids[5:, 5:7, 4:7] = 1
+    np.save(folder / "cell.npy", ids)
+    return folder
+
+
+def train_small(folder, name, recipe, material=PBT, **options):
+    campaign = Campaign(folder / "data.sqlite", workers=1)
+    cell = folder / "cell.npy"
+    return train(material, folder / name, cell=cell, recipe=recipe, campaign=campaign, **options)
+
+
+def test_the_default_strategy_predicts_creep_of_a_users_cell(folder):
+    train_small(folder, "own.dmn", Recipe(depth=6, steps=800, attempts=1))
+    model = read_model(folder / "own.dmn")
+    cell = read_cell(folder / "cell.npy")
+    assert model.microstructure.volume_fraction == pytest.approx(cell.volume_fraction)
+    assert sum(model.network["weights"][32:]) == pytest.approx(cell.volume_fraction, abs=1e-9)
+    assert 0.0 < model.errors["test: creep at 35°"] <= model.errors["test: worst"] <= 0.05
+    assert (folder / "own.html").read_text().count("data:image/png") == 5
+
+    times = np.concatenate([[0.0], np.geomspace(8.5, 1e6, 8)])
+    load = axial_load(times, 38.0 * (times > 0), True, 50.0)
+    laws = [phase_material(table, substepping=False) for table in model.phases]
+    expected = solve_load(cell, laws, load, step_tolerance=0.0).strain[:, 0]
+    found = drive(model.kernel(substepping=False).material, load, tolerance=0.0).strain[:, 0]
+    assert expected[-1] > 1.3 * expected[1]
+    np.testing.assert_allclose(found, expected, atol=0.03 * expected[-1])
+
+
+def test_a_network_that_fails_its_test_leaves_a_report_and_no_model(folder):
+    recipe = Recipe(depth=1, steps=20, samples=5, curves=1, attempts=2)
+    with pytest.raises(AccuracyError, match="--error-limit"):
+        train_small(folder, "poor.dmn", recipe)
+    assert not (folder / "poor.dmn").exists()
+    assert "no model was written" in (folder / "poor.html").read_text()
+    model = train_small(folder, "poor.dmn", recipe, error_limit=1.0)
+    assert model.errors["test: worst"] > 0.05
+    assert model.provenance["attempts"] == 2
+
+
+@pytest.mark.parametrize(
+    ("strategy", "material"), [("elastic", "pbt_gf30"), ("early-stopping", "j2_glass")]
+)
+def test_the_papers_strategies_meet_the_volume_fraction(folder, strategy, material):
+    recipe = Recipe(strategy, depth=4, samples=10, steps=400, attempts=1)
+    model = train_small(folder, "paper.dmn", recipe, INPUTS / f"{material}.toml", error_limit=1.0)
+    fraction = model.microstructure.volume_fraction
+    assert sum(model.network["weights"][8:]) == pytest.approx(fraction, abs=0.01)
+    assert model.provenance["strategy"] == strategy
+
+
+def test_early_stopping_returns_the_iterate_with_the_least_norton_error():
+    rng, teacher = np.random.default_rng(0), random_tree(3)
+    phases = np.array([orthotropic_pair(rng) for _ in range(10)])
+    samples = Samples(phases, teacher.solver().stiffness(phases))
+    load = LoadScales(LAWS["norton"]).creep_like(rng, np.eye(3))
+    laws = [LAWS["norton"], GLASS]
+    curve = Curve(laws, load, Curve(laws, load, None).follow(teacher.solver()))
+    errors = {}
+    fit = fit_paper(
+        samples,
+        [curve],
+        0.18,
+        depth=3,
+        epochs=500,
+        observe=lambda epoch, tree: errors.update({epoch: curve.error(tree)}),
+    )
+    assert list(errors) == list(range(50, 501, 50))
+    assert curve.error(fit.tree) == min(errors.values()) < max(errors.values())
+    assert fit.losses[-1] < fit.losses[0]
+
+
+def test_attempts_stop_at_the_first_good_one_and_keep_the_best():
+    def attempts(values):
+        results = iter(values)
+        return best_attempt(lambda seed: next(results), float, 0, 3, good_enough=0.02)
+
+    assert attempts([0.05, 0.01, 0.0]) == (0.01, [0.05, 0.01])
+    assert attempts([0.05, 0.03, 0.04]) == (0.03, [0.05, 0.03, 0.04])
+
+
+def test_sampled_phases_are_symmetric_and_positive_definite():
+    rng = np.random.default_rng(0)
+    real = [elastic_stiffness(table) for table in (LAWS["j2"], GLASS)]
+    pairs = np.array([[orthotropic_pair(rng), tangent_pair(rng, *real)] for _ in range(200)])
+    np.testing.assert_allclose(pairs, pairs.swapaxes(-1, -2), atol=1e-9)
+    assert np.linalg.eigvalsh(pairs).min() > 0.0
+
+
+def test_a_network_for_all_orientations_serves_build(tmp_path, monkeypatch):
+    monkeypatch.setattr(train_family, "QUICK_FIBER_COUNT", 8)
+    material = tmp_path / "stubby.toml"
+    material.write_text(PBT.read_text().replace("26.9", "4.0"))
+    with pytest.raises(InputError, match="--orientations all"):
+        build(material)
+    trained = train_all_orientations(
+        material,
+        tmp_path / "all.dmn",
+        quick=True,
+        recipe=Recipe(depth=6, cells=12, steps=300, attempts=1),
+        error_limit=0.25,
+        campaign=Campaign(tmp_path / "data.sqlite", workers=1),
+    )
+    assert trained.errors["validation: stiffness, mean"] < 0.1
+    built = build(material, network=tmp_path / "all.dmn")
+    assert built.network == trained.network
+    assert built.valid_ranges["aspect_ratio"] == (4.0, 4.0)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"output": PBT}, "would overwrite"),
+        ({"output": PBT.parent}, "is a folder"),
+        ({"output": PBT / "model.dmn"}, "not a folder"),
+        ({"recipe": Recipe(cells=3)}, "--cells has no effect"),
+        ({"seed": -1}, "seed is -1"),
+    ],
+)
+def test_bad_options_are_refused_before_any_work(tmp_path, options, cause):
+    campaign = Campaign(tmp_path / "data.sqlite")
+    with pytest.raises(InputError, match=cause):
+        train(PBT, **{"output": tmp_path / "model.dmn", "campaign": campaign, **options})
+    assert not list(tmp_path.iterdir())
