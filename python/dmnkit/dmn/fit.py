@@ -44,7 +44,7 @@ def fit_default(
     volume_fraction: float,
     *,
     depth: int = 7,
-    steps: int = 4000,
+    steps: int,
     seed: int = 0,
 ) -> Fit:
     """Takes half of `steps` on the samples alone, and then `steps` on both."""

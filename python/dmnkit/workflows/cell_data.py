@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from dmnkit.orientation import principal_frame
 from dmnkit.tensors import MANDEL, Array, components_to_matrix, in_plane_rotation
 from dmnkit.workflows.campaign import Campaign, LoadTask, StiffnessTask
 
-_TANGENT, _ORTHOTROPIC, _TRAINING, _VALIDATION, _SELECTION = range(5)
+_TANGENT, _ORTHOTROPIC, _TRAINING, _VALIDATION, _SELECTION, _PATHS = range(6)
 # Uniaxial, biaxial and strain paths; those in lower case lean toward the fibers.
 _LOAD_MIX = "upUbuPuupu"
 TEST_ANGLES = (10.0, 35.0, 75.0)
@@ -81,24 +82,29 @@ class CellPlan:
             for name, task, response in zip(loads, tasks, responses, strict=True)
         ]
 
-    def _mixed_loads(self, count: int, stream: int) -> dict[str, Load]:
+    def _loads(self, count: int, mix: str, stream: int) -> list[Load]:
         rng = np.random.default_rng(stream)
-        loads = {}
-        for index in range(0 if self.linear else count):
-            kind = _LOAD_MIX[index % len(_LOAD_MIX)]
+        loads = []
+        for kind in islice(cycle(mix), 0 if self.linear else count):
             rotation = random_rotation(rng, self._stretch if kind.islower() else None)
-            loads[str(index)] = (
+            loads.append(
                 self.scales.strain_path(rng, rotation)
                 if kind in "pP"
                 else self.scales.creep_like(rng, rotation, axes=1 + (kind == "b"))
             )
         return loads
 
+    def _mixed_curves(self, count: int, stream: int, label: str) -> list[Curve]:
+        """Two thirds are the mix, and one third are strain paths in any direction."""
+        loads = self._loads(count - count // 3, _LOAD_MIX, stream)
+        loads += self._loads(count // 3, "P", stream + _PATHS)
+        return self.curves({str(index): load for index, load in enumerate(loads)}, label)
+
     def training_curves(self, count: int) -> list[Curve]:
-        return self.curves(self._mixed_loads(count, _TRAINING), "training curves")
+        return self._mixed_curves(count, _TRAINING, "training curves")
 
     def validation_curves(self, count: int) -> list[Curve]:
-        return self.curves(self._mixed_loads(count, _VALIDATION), "validation curves")
+        return self._mixed_curves(count, _VALIDATION, "validation curves")
 
     def selection_curves(self, matrix: Mapping[str, Any]) -> list[Curve]:
         """Creep of a stand-in matrix at 0, 30 and 90 degrees, under stress control."""
