@@ -117,11 +117,11 @@ class Objective:
             ratios = [[trial[name] / space.start[name] for name in names] for trial in trials]
             return np.hstack([self.residuals(trials), PULL_TO_START * np.log(ratios)])
 
-        latest = np.empty(0)  # the Jacobian is always asked for where the residual just was
+        latest: Array = np.empty(0)  # the Jacobian is asked for where the residual just was
 
         def residual(shift: Array) -> Array:
             nonlocal latest
-            latest = stacked([shift])[0]
+            latest = np.asarray(stacked([shift])[0])
             return latest
 
         def jacobian(shift: Array) -> Array:

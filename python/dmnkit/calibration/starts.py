@@ -33,9 +33,8 @@ def initial_modulus(curve: Curve) -> ModulusPoint:
     slope = strain @ curve.measured[early] / (strain @ strain)
     common = {field.name: getattr(curve, field.name) for field in fields(Curve)}
     point = np.array([MODULUS_STRAIN])
-    return ModulusPoint(
-        **common | {"kind": "modulus", "abscissa": point, "measured": slope * point}
-    )
+    common.update(kind="modulus", abscissa=point, measured=slope * point)
+    return ModulusPoint(**common)
 
 
 def plastic_starts(space: Space, values: Values, curves: Sequence[Curve]) -> list[Values]:
