@@ -181,9 +181,7 @@ def print_speed_up(study: Study, tree: Tree) -> None:
     for _ in range(100):
         curve.follow(tree.solver())
     full, network = middle - start, (time.process_time() - middle) / 100
-    print(
-        f"\nOne creep curve: FFT {full:.1f} s, network {1e3 * network:.2f} ms, {full / network:,.0f} x"
-    )
+    print(f"\nA creep curve: FFT {full:.1f} s, tree {network:.4f} s, {full / network:,.0f} x")
 
 
 def main() -> None:

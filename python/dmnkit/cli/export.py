@@ -87,6 +87,7 @@ def export(
         if elset or orientations or also:
             raise InputError("--elset, --orientations and --also need a deck; add --deck")
         from dmnkit.abaqus.job import run_command
+        from dmnkit.reports.job_summary import ranges_text
         from dmnkit.workflows.export import export as export_material
 
         material = export_material(
@@ -101,6 +102,7 @@ def export(
         )
         name = material.name if elastic else material.deck_name
         typer.echo(f"Wrote {output}, with the material {name} in material.inp.")
+        typer.echo(f"Valid for: {ranges_text(material.model)}")
         if not elastic:
             typer.echo(f"Run the self-test in that folder: {run_command(solver, 'selftest')}")
         return

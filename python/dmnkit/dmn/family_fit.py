@@ -1,16 +1,12 @@
 """Training of one network for all orientations, volume fractions and aspect ratios."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 
-from dmnkit._kernel import CutbackError
-from dmnkit._training import DifferentiableTree
-from dmnkit.dmn.data import CellData, Curve, Samples, Tree
+from dmnkit.dmn.data import CellData, Tree
 from dmnkit.dmn.descent import (
     cosine,
     detached,
@@ -21,16 +17,16 @@ from dmnkit.dmn.descent import (
     set_rate,
     unit,
 )
-from dmnkit.dmn.family import ALIGNED, EIGENVALUE_SHIFT, ISOTROPIC, PLANAR, Ranges
-from dmnkit.dmn.loads import random_rotation
-from dmnkit.dmn.losses import curve_loss, energy_loss, misfit
-from dmnkit.tensors import Array, mandel_rotation
+from dmnkit.dmn.family import EIGENVALUE_SHIFT, Ranges
+from dmnkit.dmn.losses import curve_loss, energy_loss
+from dmnkit.dmn.symmetry import curve_symmetry_loss, stiffness_symmetry_loss, symmetric_point
+from dmnkit.tensors import Array
 
 WEIGHT_FLOOR = 0.03
-CELLS_PER_STEP = 6
-PAIRS_PER_STEP = 2
+CELLS_PER_STEP = 5
+PAIRS_PER_STEP = 3
 RATE = 0.03
-SYMMETRY_WEIGHT = 1.0
+SYMMETRY_WEIGHT = 2.5
 DECAY = 0.02
 DEGREE_DECAY = 0.45
 # The four copies of the subtree flip no axis, axis 1, axis 2, and both.
@@ -103,51 +99,6 @@ class Family:
         }
 
 
-def _symmetric_point(ranges: Ranges, rng: np.random.Generator) -> tuple[Array, Array]:
-    """A point where eigenvalues coincide, and a random rotation that must change nothing there."""
-    point = ranges.place(rng.random((1, 4)))[0]
-    corner, axis = ((ALIGNED, 0), (PLANAR, 2))[rng.integers(2)]
-    share = np.clip(rng.uniform(-0.3, 1.15), 0.0, 1.0)
-    point[:3] = ISOTROPIC + share * (corner - ISOTROPIC)
-    if share == 0.0:
-        return point, random_rotation(rng)
-    return point, Rotation.from_rotvec(rng.uniform(0.0, np.pi) * np.eye(3)[axis]).as_matrix()
-
-
-def _symmetry_loss(
-    solvers: Sequence[DifferentiableTree], curve: Curve, turn: Array, weight: float
-) -> float:
-    """Two copies of one network must agree on a load and on its turned image.
-
-    The load is borrowed from any cell, since no full-field answer is needed.
-    """
-    turned = replace(curve, load=replace(curve.load, rotation=turn @ curve.load.rotation))
-    try:
-        responses = [
-            one.follow(solver) for one, solver in zip((curve, turned), solvers, strict=True)
-        ]
-    except CutbackError:
-        return 0.0
-    value, strain, stress = misfit(responses[0], replace(curve, reference=responses[1]))
-    for solver, sign in zip(solvers, (weight, -weight), strict=True):
-        solver.pull_back_response(sign * strain, sign * stress)
-    return value
-
-
-def _stiffness_symmetry_loss(
-    solver: DifferentiableTree, phases: Array, turn: Array, weight: float
-) -> float:
-    """Turning the phases (samples, 2, 6, 6) must turn the stiffness: all directions at once."""
-    rotation = mandel_rotation(turn)
-    turned = rotation @ phases @ rotation.T
-    effective = [
-        rotation.T @ solver.stiffness(turned) @ rotation,
-        rotation @ solver.stiffness(phases) @ rotation.T,
-    ]
-    both = Samples(np.concatenate([phases, turned]), np.concatenate(effective))
-    return energy_loss(solver, both, 2.0 * weight)
-
-
 def fit_family(
     cells: Sequence[CellData],
     ranges: Ranges,
@@ -163,7 +114,7 @@ def fit_family(
 
     def take_step(inelastic: bool) -> float:
         batch = [cells[index] for index in rng.integers(len(cells), size=CELLS_PER_STEP)]
-        pairs = [_symmetric_point(ranges, rng) for _ in range(PAIRS_PER_STEP)]
+        pairs = [symmetric_point(ranges, rng) for _ in range(PAIRS_PER_STEP)]
         points = [cell.point for cell in batch] + [point for point, _ in pairs for _ in range(2)]
         share = 1.0 / CELLS_PER_STEP
         loss = 0.0
@@ -177,10 +128,11 @@ def fit_family(
                 first = CELLS_PER_STEP + 2 * index
                 weight = SYMMETRY_WEIGHT / PAIRS_PER_STEP
                 phases = batch[index].samples.phases
-                loss += weight * _stiffness_symmetry_loss(solvers[first], phases, turn, weight)
+                loss += weight * stiffness_symmetry_loss(solvers[first], phases, turn, 0.5 * weight)
                 if inelastic:
+                    copies = solvers[first : first + 2]
                     curve = borrowed[rng.integers(len(borrowed))]
-                    loss += weight * _symmetry_loss(solvers[first : first + 2], curve, turn, weight)
+                    loss += weight * curve_symmetry_loss(copies, curve, turn, weight, index > 0)
         return loss
 
     losses = []

@@ -103,10 +103,15 @@ class LoadScales:
             rotation,
         )
 
-    def strain_path(self, rng: np.random.Generator, rotation: Array) -> Load:
-        """Two straight legs in all six strains, the second one turning back, then relaxation."""
+    def strain_path(
+        self, rng: np.random.Generator, rotation: Array, component: int = 0, lean: float = 1.5
+    ) -> Load:
+        """Two straight legs in all six strains, the second one turning back, then relaxation.
+
+        The first leg is random, and leans toward one component by `lean` standard deviations.
+        """
         first, second = rng.normal(size=(2, 6))
-        first[0] += 1.5 * np.sign(first[0])  # toward the load's first axis
+        first[component] += lean * np.sign(first[component])
         corners = np.array([first, second - 0.8 * first])
         corners -= 0.6 * np.outer(corners @ IDENTITY / 3.0, IDENTITY)
         sizes = self.strain * rng.uniform(0.8, 1.7) * np.array([1.0, rng.uniform(0.4, 1.0)])

@@ -10,6 +10,8 @@ from dmnkit.tensors import Array
 
 # Below this error a loss is quadratic, so that its gradient fades at the solution.
 _SMOOTHING = 1e-3
+# A curve's is quadratic further out, so that the worst curves pull hardest.
+_CURVE_SMOOTHING = 4e-3
 # Above this error a curve's loss grows only logarithmically: near a limit load, one stress-
 # controlled curve would otherwise drown all others.
 _SATURATION = 0.05
@@ -33,13 +35,15 @@ def energy_loss(solver: DifferentiableTree, samples: Samples, weight: float = 1.
     return float(errors.mean())
 
 
-def misfit(response: Response, curve: Curve) -> tuple[float, Array, Array]:
+def misfit(
+    response: Response, curve: Curve, smoothing: float = _SMOOTHING
+) -> tuple[float, Array, Array]:
     """The loss of a response, and its derivatives (rows, 6) with respect to strain and stress."""
     peaks = curve.peaks
     strain = (response.strain - curve.reference.strain) / peaks[0]
     stress = (response.stress - curve.reference.stress) / peaks[1]
     error = np.sqrt(
-        (np.vdot(strain, strain) + np.vdot(stress, stress)) / len(strain) + _SMOOTHING**2
+        (np.vdot(strain, strain) + np.vdot(stress, stress)) / len(strain) + smoothing**2
     )
     slope = 1.0 / ((1.0 + error / _SATURATION) * error * len(strain))
     value = _SATURATION * np.log1p(error / _SATURATION)
@@ -52,6 +56,6 @@ def curve_loss(solver: DifferentiableTree, curve: Curve, weight: float = 1.0) ->
         response = curve.follow(solver)
     except CutbackError:
         return _SATURATION
-    value, strain, stress = misfit(response, curve)
+    value, strain, stress = misfit(response, curve, _CURVE_SMOOTHING)
     solver.pull_back_response(weight * strain, weight * stress)
     return value

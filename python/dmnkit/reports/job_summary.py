@@ -30,6 +30,14 @@ def update_time(material: "_kernel.Material", features: Array) -> float:
     return (time.thread_time() - start) / len(steps)
 
 
+def ranges_text(model: ModelFile) -> str:
+    ranges = (
+        f"{name.replace('_', ' ')} {low:g} to {high:g}{_RANGE_UNITS.get(name, '')}"
+        for name, (low, high) in model.valid_ranges.items()
+    )
+    return printable(", ".join(ranges)) or "no range is recorded"
+
+
 @dataclass(frozen=True)
 class RegionSummary:
     sets: list[str]
@@ -54,14 +62,10 @@ class RegionSummary:
 
     def rows(self) -> list[tuple[str, str]]:
         shown = ", ".join(self.instances[:8]) + (", ..." if len(self.instances) > 8 else "")
-        ranges = ", ".join(
-            f"{name.replace('_', ' ')} {low:g} to {high:g}{_RANGE_UNITS.get(name, '')}"
-            for name, (low, high) in self.model.valid_ranges.items()
-        )
         rows = [
             ("Set", ", ".join(self.sets) + (f" in {shown}" if shown else "")),
             ("Model", f"{self.model.name}, hash {self.model_hash:016x}"),
-            ("Valid for", ranges or "no range is recorded"),
+            ("Valid for", ranges_text(self.model)),
             *(("" if i else "Fibers", line) for i, line in enumerate(self.orientations)),
             ("Points", f"{self.point_count:,} in {self.element_count:,} elements"),
         ]

@@ -17,9 +17,10 @@ from dmnkit.orientation import principal_frame
 from dmnkit.tensors import MANDEL, Array, components_to_matrix, in_plane_rotation
 from dmnkit.workflows.campaign import Campaign, LoadTask, StiffnessTask
 
-_TANGENT, _ORTHOTROPIC, _TRAINING, _VALIDATION, _SELECTION, _PATHS = range(6)
+_TANGENT, _ORTHOTROPIC, _TRAINING, _VALIDATION, _SELECTION, _PRINCIPAL = range(6)
 # Uniaxial, biaxial and strain paths; those in lower case lean toward the fibers.
 _LOAD_MIX = "upUbuPuupu"
+SELECTION_ANGLES = (0.0, 30.0, 90.0)
 TEST_ANGLES = (10.0, 35.0, 75.0)
 
 
@@ -82,10 +83,10 @@ class CellPlan:
             for name, task, response in zip(loads, tasks, responses, strict=True)
         ]
 
-    def _loads(self, count: int, mix: str, stream: int) -> list[Load]:
+    def _loads(self, count: int, stream: int) -> list[Load]:
         rng = np.random.default_rng(stream)
         loads = []
-        for kind in islice(cycle(mix), 0 if self.linear else count):
+        for kind in islice(cycle(_LOAD_MIX), 0 if self.linear else count):
             rotation = random_rotation(rng, self._stretch if kind.islower() else None)
             loads.append(
                 self.scales.strain_path(rng, rotation)
@@ -94,10 +95,27 @@ class CellPlan:
             )
         return loads
 
+    def _principal_loads(self, count: int, stream: int) -> list[Load]:
+        """A tree errs most in the cell's stiffest and softest directions, which chance rarely hits.
+
+        A third of these are coupons at the paper's training angles.
+        """
+        rng = np.random.default_rng(stream)
+        loads = []
+        for index in range(0 if self.linear else count):
+            turn, kind = divmod(index, 3)
+            if kind == 0:
+                angle = SELECTION_ANGLES[turn % 3]
+                loads.append(self.scales.creep_like(rng, self.frame @ in_plane_rotation(angle)))
+            else:
+                component = (2 * turn + kind - 1) % 6
+                loads.append(self.scales.strain_path(rng, self.frame, component, lean=5.0))
+        return loads
+
     def _mixed_curves(self, count: int, stream: int, label: str) -> list[Curve]:
-        """Two thirds are the mix, and one third are strain paths in any direction."""
-        loads = self._loads(count - count // 3, _LOAD_MIX, stream)
-        loads += self._loads(count // 3, "P", stream + _PATHS)
+        principal = round(0.3 * count)
+        loads = self._loads(count - principal, stream)
+        loads += self._principal_loads(principal, stream + _PRINCIPAL)
         return self.curves({str(index): load for index, load in enumerate(loads)}, label)
 
     def training_curves(self, count: int) -> list[Curve]:
@@ -112,7 +130,7 @@ class CellPlan:
         scales = LoadScales(matrix)
         loads = {
             f"{angle:g}°": scales.creep_like(rng, self.frame @ in_plane_rotation(angle))
-            for angle in (0.0, 30.0, 90.0)
+            for angle in SELECTION_ANGLES
         }
         curves = self.curves(loads, "Norton curves", [matrix, self.phases[1]])
         return [curve.under_stress_control for curve in curves]

@@ -13,7 +13,7 @@ from dmnkit.workflows.cell_data import CellPlan
 from dmnkit.workflows.recipe import Recipe, best_attempt
 
 VALIDATION_SHARE = 0.2
-VALIDATION_CURVES = 9
+VALIDATION_CURVES = 10
 # An attempt with a validation error above this is followed by another.
 GOOD_ENOUGH = 0.025
 
@@ -26,8 +26,8 @@ def _prepare(plan: CellPlan, recipe: Recipe) -> tuple[Callable[..., Fit], Sample
     split = count - max(1, round(VALIDATION_SHARE * count))
     fraction, depth = plan.cell.volume_fraction, recipe.depth or 7
     if default:
-        curves = plan.training_curves(66 if recipe.curves is None else recipe.curves)
-        steps = recipe.steps or 8000
+        curves = plan.training_curves(60 if recipe.curves is None else recipe.curves)
+        steps = recipe.steps or 6000
         trainer = partial(fit_default, samples[:split], curves, fraction, depth=depth, steps=steps)
     else:
         selection = []

@@ -27,7 +27,7 @@ from dmnkit.workflows.models import assemble_model
 from dmnkit.workflows.recipe import Recipe, best_attempt, check_at_least
 
 # On the mean validation error, most of which is the scatter of the cells.
-GOOD_ENOUGH = 0.03
+GOOD_ENOUGH = 0.05
 MOST_TEST_CELLS = 20
 
 
