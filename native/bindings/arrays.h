@@ -26,6 +26,7 @@ inline void check_shape(const Array& array, const char* name, const std::vector<
 inline std::vector<Vector6> to_vectors(const Array& array, const char* name, Index rows) {
   check_shape(array, name, {rows, 6});
   std::vector<Vector6> vectors;
+  vectors.reserve(rows);
   for (Index row = 0; row < rows; ++row) vectors.emplace_back(array.data(row));
   return vectors;
 }

@@ -32,6 +32,7 @@ struct Table {
   Index component_stride = 1;
 
   T& operator()(Index point, Index component) const {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): only optional tables are null
     return data[(point * point_stride) + (component * component_stride)];
   }
   explicit operator bool() const { return data != nullptr; }

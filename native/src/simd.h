@@ -58,7 +58,9 @@ DMNKIT_INLINE void store(const Output& table, Index component, Index count, Pack
   }
   double lanes[kLanes];
   store(lanes, value);
-  for (Index lane = 0; lane < count; ++lane) first[lane * table.point_stride] = lanes[lane];
+  for (Index lane = 0; lane < kLanes && lane < count; ++lane) {
+    first[lane * table.point_stride] = lanes[lane];
+  }
 }
 
 DMNKIT_INLINE bool any(Mask mask) {
@@ -69,7 +71,7 @@ DMNKIT_INLINE bool any(Mask mask) {
 #elif DMNKIT_LANES == 8
   return _mm512_movepi64_mask(__builtin_bit_cast(__m512i, mask)) != 0;
 #else
-  return (mask[0] | mask[1]) != 0;
+  return mask[0] != 0 || mask[1] != 0;
 #endif
 }
 

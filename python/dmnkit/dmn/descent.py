@@ -43,7 +43,7 @@ def phase_weights(
     The leaves of a phase share the part `floor` of it equally. A nearly weightless leaf could
     reach huge strains, and would then be neither negligible nor meaningful.
     """
-    shares = torch.softmax(logits.unflatten(-1, (2, -1)), dim=-1)
+    shares = torch.softmax(logits.reshape(len(logits), 2, -1), dim=-1)
     shares = floor / shares.shape[-1] + (1.0 - floor) * shares
     fractions = torch.stack([1.0 - volume_fraction, volume_fraction], dim=-1)
     return (shares * fractions[..., None]).flatten(-2)

@@ -69,7 +69,7 @@ class Family:
         values = (
             torch.from_numpy(self.ranges.monomials(points) @ self._basis) @ self._coefficients()
         )
-        normals = unit(values[:, : -self._leaves].unflatten(-1, (-1, 3)))
+        normals = unit(values[:, : -self._leaves].reshape(len(points), -1, 3))
         weights = phase_weights(
             values[:, -self._leaves :], torch.tensor(points[:, 3]), WEIGHT_FLOOR
         )

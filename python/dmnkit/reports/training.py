@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from dmnkit.dmn.data import Curve
 from dmnkit.errors import ConvergenceError
@@ -92,7 +93,7 @@ def _modulus_figure(record: TrainingRecord) -> Figure:
         axes.set_title(f"plane {first + 1}-{second + 1}, GPa", fontsize=10)
         axes.tick_params(labelsize=8)
         axes.set_ylim(bottom=0.0)
-        axes.locator_params(axis="y", nbins=4)
+        axes.set_yticks(MaxNLocator(4).tick_values(0.0, reference.max())[1:])
     return figure
 
 

@@ -161,7 +161,9 @@ def _solve_groups(
     label: str,
 ) -> list[tuple[Samples, list[Curve]]]:
     """Solves the tasks cell by cell, so that each cell is generated once."""
-    tasks: list[Task] = [task for elastic, loads in groups for task in (*elastic, *loads.values())]
+    tasks: list[Task] = []
+    for elastic, loads in groups:
+        tasks += [*elastic, *loads.values()]
     results = iter(campaign.run(tasks, label))
     return [
         (

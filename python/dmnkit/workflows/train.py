@@ -1,6 +1,7 @@
 """From a material file to a trained and tested model."""
 
 from functools import partial
+from pathlib import Path
 
 from dmnkit.errors import InputError
 from dmnkit.files import PathLike
@@ -51,7 +52,7 @@ def train(
     spec = read_material(material)
     check_outputs(output, material, cell, campaign.store)
     try:
-        voxels = cell_of(spec, cell_seed, cell, quick)
+        voxels = cell_of(spec, cell_seed, None if cell is None else Path(cell), quick)
     except InputError as error:
         raise InputError(f"{material}: {error}" if cell is None else str(error)) from None
     fraction = voxels.volume_fraction

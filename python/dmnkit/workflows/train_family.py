@@ -1,7 +1,7 @@
 """A network for all orientations: data, attempts, and one final test on cells that it never saw."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -111,8 +111,8 @@ def train_all_orientations(
     recipe.refuse("samples", "curves", reason="with --orientations all")
     if recipe.strategy != "default":
         raise InputError("--orientations all has the default strategy only; leave --strategy out")
-    recipe = replace(recipe, depth=recipe.depth or 8, steps=recipe.steps or 20_000)
-    check_at_least(3, depth=recipe.depth)
+    depth, steps = recipe.depth or 8, recipe.steps or 20_000
+    check_at_least(3, depth=depth)
     check_at_least(0, seed=seed, error_limit=error_limit)
     spec = read_material(material)
     check_outputs(output, material, campaign.store)
@@ -138,7 +138,7 @@ def train_all_orientations(
     cells = plan.solve(campaign, count, TRAINING_STREAM, "training cells")
     validation = plan.solve(campaign, held_out, VALIDATION_STREAM, "validation cells")
     (family, losses), scores = best_attempt(
-        partial(fit_family, cells, ranges, depth=recipe.depth, steps=recipe.steps),
+        partial(fit_family, cells, ranges, depth=depth, steps=steps),
         lambda attempt: _curve_error(attempt[0], validation),
         seed,
         recipe.attempts,
