@@ -46,6 +46,12 @@ def laminate_file():
     return ROOT / "tests" / "data" / "laminate_v1.dmn"
 
 
+@pytest.fixture(scope="session")
+def teacher_file():
+    """The all-orientation network whose answers the example surrogates were trained on."""
+    return ROOT / "tests" / "data" / "surrogate_teacher.dmn"
+
+
 @pytest.fixture
 def run_command(monkeypatch, capsys, tmp_path):
     """Runs `dmnkit ARGUMENTS` in tmp_path, and gives its exit status, output and error output."""

@@ -58,7 +58,7 @@ def data(
         typer.Option(help="Take the sequences from a .mat file, or from a folder of them."),
     ] = None,
     count: Annotated[
-        int | None, typer.Option(help="Sequences; by default 6000 from a DMN and 547 by FFT.")
+        int | None, typer.Option(help="Sequences; by default 5000 from a DMN and 547 by FFT.")
     ] = None,
     cycles: Annotated[
         float, typer.Option(help="The share of paths that unload and reverse; the paper has 0.")

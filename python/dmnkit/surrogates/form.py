@@ -50,6 +50,10 @@ class Form(nn.Module, ABC):
     def loss(self, examples: Sequence[Example]) -> Tensor:
         """What training minimizes."""
 
+    def slow_parameters(self) -> list[nn.Parameter]:
+        """Those that take only a share of the learning rate."""
+        return []
+
     def padded(self, tensors: Sequence[Tensor]) -> Tensor:
         """A batch in the model's precision and on its device."""
         return pad_sequence(list(tensors), batch_first=True).to(next(self.parameters()))
@@ -58,7 +62,7 @@ class Form(nn.Module, ABC):
         """The Mandel stresses (rows, 6) of each example."""
         self.eval()
         order = sorted(range(len(examples)), key=lambda index: len(examples[index].rows))
-        found = {}
+        found: dict[int, Array] = {}
         with torch.no_grad():
             for start in range(0, len(order), _PREDICTION_BATCH):
                 chosen = order[start : start + _PREDICTION_BATCH]

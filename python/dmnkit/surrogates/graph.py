@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 DOUBLE = onnx.TensorProto.DOUBLE
@@ -42,7 +43,8 @@ class Graph:
     def constant(self, values: Any, dtype: type = np.float64) -> str:
         if id(values) in self._weights:
             return self._weights[id(values)]
-        array = np.array(values.tolist() if torch.is_tensor(values) else values, dtype)
+        listed = values.tolist() if torch.is_tensor(values) else values
+        array: NDArray[Any] = np.array(listed, dtype)
         key = (array.dtype, array.shape, array.tobytes())
         if key not in self._constants:
             self._constants[key] = self.new_name()

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from dmnkit.loading import Load
@@ -35,9 +36,9 @@ def _unit_vectors(random: Generator, count: int) -> Array:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
-def _load(components: Array, stress_free: Array | bool = False) -> Load:
+def _load(components: Array, stress_free: NDArray[np.bool_] | bool = False) -> Load:
     times = np.linspace(0.0, 1.0, len(components))
-    return Load(times, components * MANDEL, np.zeros(6, dtype=bool) | (np.asarray(stress_free) > 0))
+    return Load(times, components * MANDEL, np.zeros(6, dtype=bool) | stress_free)
 
 
 def random_path(random: Generator) -> Load:

@@ -29,9 +29,9 @@ class Settings(Schema):
     interval: Annotated[Number, Field(ge=0.002, le=0.1)] = 0.01  # of path length, between advances
     history: Annotated[StrictInt, Field(ge=1, le=500)] = 100  # the advances a transformer keeps
 
-    steps: Annotated[StrictInt, Field(ge=1)] = 6000
+    steps: Annotated[StrictInt, Field(ge=1)] = 2500
     batch_size: Size = 32
-    learning_rate: Positive = 7e-3
+    learning_rate: Positive = 6e-3
     # The paper's staircase: this factor every `decay_epochs`. Without it, a line down to zero.
     decay: Annotated[Number, Field(gt=0, le=1)] | None = None
     decay_epochs: Annotated[StrictInt, Field(ge=1)] = 10

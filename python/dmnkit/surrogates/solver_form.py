@@ -52,6 +52,8 @@ class SolverForm(Form):
         )
         self.network = sequence_network(TOKEN_SIZE, settings)
         self.readout = nn.Linear(settings.width, RECALL_SIZE)
+        # Random outputs would be noise to the decoder, and training would silence the network.
+        nn.init.zeros_(self.readout.weight)
         self.decoder = nn.Sequential(
             *(nn.Linear(inputs + RECALL_SIZE, width), nn.SiLU()),
             *(nn.Linear(width, width), nn.SiLU()),
@@ -63,6 +65,11 @@ class SolverForm(Form):
         self.register_buffer("input_mean", torch.zeros(inputs))
         self.register_buffer("input_scale", torch.ones(inputs))
         self.register_buffer("stress_scale", torch.tensor(10.0))
+
+    def slow_parameters(self) -> list[nn.Parameter]:
+        """At the decoder's rate, a transformer's normalized outputs collapse to a constant."""
+        slow = self.settings.network == "transformer"
+        return [*self.encoder.parameters(), *self.network.parameters()] if slow else []
 
     def invariants(self, memories: Tensor, basis: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
         """The networks' inputs (..., steps, inputs), and the terms B_p z_j (..., steps, terms, 6).

@@ -9,7 +9,7 @@ stress is NaN.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import onnx
@@ -25,6 +25,7 @@ from dmnkit.surrogates.tensor_basis import tensor_basis
 from dmnkit.surrogates.tracing import DIRECTIONS, Traced, concatenate, count_to, either, scan
 
 OPSET, IR_VERSION = 18, 8
+_AT_REST = 1e-11  # a shorter increment is a host's rounding
 _HIDDEN = -1e30  # the attention score of what a step must not see
 
 
@@ -110,6 +111,16 @@ def _step(model: Any, change: Any, microstructure: Any, state: Any) -> tuple[Tra
     memories_new: Any = fade(memories, change, length).flatten(-2)
     inputs, terms = model.invariants(memories_new, basis, scalars)
     stress = model.decode(inputs, terms, before.lerp(after, reached - passed))
+    at_rest = length.indicator("Less", _AT_REST)
+
+    # At rest the stress has a corner, and the mean of its slopes may be indefinite. As in
+    # plasticity, the stiffness of virgin material is the safe start for Newton's method.
+    def with_elastic_tangent() -> tuple[Traced, Traced]:
+        virgin = fade(memories * 0.0, change, length.fixed()).flatten(-2)
+        elastic = model.decode(*model.invariants(virgin, basis, scalars), before.fixed() * 0.0)
+        return replace(stress, slopes=stress.lerp(elastic, at_rest).slopes), at_rest
+
+    stress, _ = either(at_rest, with_elastic_tangent, lambda: (stress, at_rest))
     if (limit := path_length_limit(model.settings)) is not None:
         stress = stress + length_new.flat("Greater", limit).flat("Where", math.nan, 0.0)
     parts = [length_new, memories_new, outputs_new.flatten(-2).unsqueeze(-2), own_new]

@@ -258,7 +258,9 @@ def scan(step: Callable[..., Any], state: Traced, *sequences: Traced) -> Traced:
         outputs += [new.value, new.slopes] * 2
     axes = [state.rank - 1, state.rank]
     value, slopes = graph.multiple(
-        *("Scan", 4, *given),
+        "Scan",
+        4,
+        *given,
         body=body,
         num_scan_inputs=2 * len(sequences),
         scan_input_axes=axes * len(sequences),

@@ -23,9 +23,10 @@ from dmnkit.tensors import MANDEL
 
 CHECKPOINT_FORMAT = "dmnkit-checkpoint"
 CHECKPOINT_VERSION = 1
-VALIDATIONS = 20
+VALIDATIONS = 10
 _VALIDATION_SEQUENCES = 500
 _WARM_UP_STEPS = 50
+_SLOW_SHARE = 0.25
 
 
 @dataclass
@@ -78,7 +79,7 @@ def train(
     if initial is None:
         model.fit_scales(training)
     identity = _identity(data, initial or {})
-    optimizer = torch.optim.Adam(model.to(select_device(device)).parameters(), fused=True)
+    optimizer = _optimizer(model.to(select_device(device)))
     progress = Progress()
     if checkpoint is not None and Path(checkpoint).exists():
         progress = _resume(checkpoint, identity, model, optimizer)
@@ -90,7 +91,7 @@ def train(
         # With a seed for each step, a resumed run draws what an uninterrupted one would.
         torch.manual_seed(int(np.random.SeedSequence([settings.seed, step]).generate_state(1)[0]))
         for group in optimizer.param_groups:
-            group["lr"] = learning_rate(settings, step, epoch)
+            group["lr"] = group["share"] * learning_rate(settings, step, epoch)
         optimizer.zero_grad()
         loss = model.train().loss([training[index] for index in batches(epoch)[place]])
         torch.autograd.backward(loss)
@@ -110,6 +111,13 @@ def learning_rate(settings: Settings, step: int, epoch: int) -> float:
     if settings.decay is not None:
         return float(settings.learning_rate * settings.decay ** (epoch // settings.decay_epochs))
     return settings.learning_rate * min((step + 1) / _WARM_UP_STEPS, 1.0 - step / settings.steps)
+
+
+def _optimizer(model: Form) -> torch.optim.Optimizer:
+    slow = model.slow_parameters()
+    others = [each for each in model.parameters() if all(each is not one for one in slow)]
+    groups = [{"params": others, "share": 1.0}, {"params": slow, "share": _SLOW_SHARE}]
+    return torch.optim.Adam(groups, fused=True)
 
 
 def _batches(examples: Sequence[Example], settings: Settings, epoch: int) -> list[list[int]]:
@@ -153,8 +161,8 @@ def _write_checkpoint(
         "optimizer": optimizer.state_dict(),
         "progress": vars(progress),
     }
-    with atomic_path(path) as temporary:
-        torch.save(content, temporary)
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        torch.save(content, file)
 
 
 def _read_checkpoint(path: PathLike) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from dmnkit.workflows.build import build_model
 from dmnkit.workflows.campaign import Campaign, CellRecipe, LoadTask
 from dmnkit.workflows.models import phase_tables
 
-DEFAULT_COUNTS = {"dmn": 6000, "fft": 547}
+DEFAULT_COUNTS = {"dmn": 5000, "fft": 547}
 MAX_SEQUENCES = 100_000
 
 
@@ -97,13 +97,13 @@ def surrogate_data(
     if published is not None:
         data = read_published(published)
     else:
+        model = _dmn(spec, material, network, (lowest, highest)) if solver == "dmn" else None
         sizes = split_sizes(count)
         cases = _draw_cases(sizes, cycles, cyclic_cells, (lowest, highest), seed)
         provenance: dict[str, object] = {"source": solver, "cycles": cycles, "seed": seed}
-        if solver == "fft":
+        if model is None:
             responses = campaign.responses([_task(spec, table, case) for case in cases])
         else:
-            model = _dmn(spec, material, network, (lowest, highest))
             provenance["dmn"] = f"{model.kernel().hash:016x}"
             responses = _dmn_responses(model, cases, workers)
         histories = [

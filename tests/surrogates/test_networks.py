@@ -1,0 +1,72 @@
+"""The networks and their inputs, against the paper's equations and closed forms."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.integrate import solve_ivp
+from scipy.special import expit
+
+from dmnkit.surrogates.networks import GruLayer, Transformer
+from dmnkit.surrogates.settings import Settings
+from dmnkit.surrogates.strain_memory import MEMORY_LENGTHS, memories_along
+from dmnkit.surrogates.tensor_basis import tensor_basis
+
+
+def test_the_gru_resets_before_the_matrix_product():
+    torch.manual_seed(0)
+    layer, inputs = GruLayer(3, 4).double(), torch.randn(1, 20, 3).double()
+    weights = {name: value.numpy() for name, value in layer.state_dict().items()}
+    (w_z, w_r), (u_z, u_r), (b_z, b_r) = (
+        np.split(weights[f"gate_{name}"], 2)
+        for name in ("input.weight", "hidden.weight", "input.bias")
+    )
+    w_h, u_h, b_h = (
+        weights[f"candidate_{name}"] for name in ("input.weight", "hidden.weight", "input.bias")
+    )
+    h = np.zeros(4)
+    for x in inputs[0].numpy():
+        z, r = expit(w_z @ x + u_z @ h + b_z), expit(w_r @ x + u_r @ h + b_r)
+        h = (1 - z) * h + z * np.tanh(w_h @ x + u_h @ (r * h) + b_h)
+    assert layer(inputs)[0, -1].tolist() == pytest.approx(h, rel=1e-12)
+
+
+def test_the_transformer_equals_the_causal_encoder_of_torch():
+    torch.manual_seed(0)
+    ours = Transformer(3, Settings(network="transformer", width=8, heads=2, layers=1))
+    [block] = ours.blocks
+    theirs = torch.nn.TransformerEncoderLayer(8, 2, 64, 0.0, torch.nn.SiLU(), batch_first=True)
+    projections = block.query, block.key, block.value
+    theirs.self_attn.in_proj_weight.data = torch.cat([each.weight for each in projections])
+    theirs.self_attn.in_proj_bias.data = torch.cat([each.bias for each in projections])
+    theirs.self_attn.out_proj = block.merge
+    theirs.linear1, theirs.linear2 = block.feed_forward[::2]
+
+    inputs = torch.randn(2, 7, 3)
+    angles = torch.arange(7.0)[:, None] / 10000 ** (2 * torch.arange(4) / 8)
+    encoding = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+    mask = torch.nn.Transformer.generate_square_subsequent_mask(7)
+    torch.testing.assert_close(ours(inputs), theirs(ours.embedding(inputs) + encoding, mask))
+
+
+def test_the_memories_solve_their_differential_equation():
+    """Along a shear out to 2.5 % and back at a right angle, in two rows."""
+    corners = np.array([[0, 0, 0, 0.025, 0, 0], [0, 0, 0, 0.025, 0, -0.012]])
+    [(at_marks, at_rows)] = memories_along([corners], 0.01)
+
+    def rate(length, memories):
+        direction = np.eye(6)[3] if length < 0.025 else -np.eye(6)[5]
+        return (direction - memories.reshape(-1, 6) / np.array(MEMORY_LENGTHS)[:, None]).ravel()
+
+    lengths = [0.01, 0.02, 0.03, 0.037]
+    solved = solve_ivp(rate, (0, 0.037), np.zeros(36), t_eval=lengths, rtol=1e-10, atol=1e-13).y.T
+    np.testing.assert_allclose(at_marks, solved[:3], atol=1e-9)
+    np.testing.assert_allclose(at_rows[-1], [*solved[3], 3.7], atol=1e-9)
+
+
+def test_the_basis_spans_exactly_the_orthotropic_stiffnesses():
+    basis, _ = tensor_basis(torch.tensor([[0.6, 0.3, 0.1, 0, 0, 0, 0.1]]).double())
+    matrices = basis.reshape(6, 9, 6).transpose(0, 1).numpy()
+    orthotropic = np.eye(6, dtype=bool)
+    orthotropic[:3, :3] = True
+    np.testing.assert_allclose(matrices, matrices.swapaxes(1, 2) * orthotropic, atol=1e-15)
+    assert np.linalg.matrix_rank(matrices.reshape(9, 36), tol=1e-6) == 9

@@ -1,0 +1,174 @@
+"""The example surrogates in the kernel, and in batches from Python."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from dmnkit import (
+    InputError,
+    Load,
+    _kernel,
+    read_model,
+    simulate,
+    surrogate_data,
+    surrogate_evaluate,
+)
+from dmnkit.materials import instantaneous_stiffness
+from dmnkit.surrogates.batch import SurrogateBatch
+from dmnkit.surrogates.paths import random_microstructure
+
+ROOT = Path(__file__).parents[2]
+STRAIN = np.array([[0.012, -0.003, -0.005, 0.008, -0.004, 0.006]])
+ZERO = np.zeros((1, 6))
+
+
+@pytest.fixture(scope="module")
+def unseen(j2_file, teacher_file):
+    """The examples' data has the seed 0."""
+    return surrogate_data(
+        j2_file, network=teacher_file, count=250, cycles=0.0, cyclic_cells=2, seed=1, workers=1
+    )
+
+
+def shear_cycles(count):
+    """Each has a path length of 0.08."""
+    shears = np.append(0.0, np.tile([0.02, -0.02, 0.0], count))
+    return Load(
+        np.arange(len(shears), dtype=float), np.outer(shears, np.eye(6)[3]), np.zeros(6, bool)
+    )
+
+
+def test_the_examples_are_small_and_follow_the_dmn(example_file, unseen):
+    [errors] = surrogate_evaluate([example_file], unseen).values()
+    assert example_file.stat().st_size < 3e6
+    assert errors["random"].rmse < 3.0
+    assert errors["cyclic"].rmse < 5.0
+
+
+def test_the_elastic_stiffness_is_that_of_the_dmn(example, dmn):
+    found, expected = (instantaneous_stiffness(m.kernel().material) for m in (example, dmn))
+    assert np.linalg.eigvals(found @ np.linalg.inv(expected)).real == pytest.approx(1.0, abs=0.06)
+
+
+def test_a_stress_cycle_follows_the_dmn(example, dmn):
+    stresses = np.outer([0, 30, 60, 70, 0, -70, 0], np.eye(6)[0])
+    load = Load(np.arange(7.0), stresses, np.ones(6, bool))
+    found, expected = (simulate(model, load).strain for model in (example, dmn))
+    assert np.abs(found - expected).max() < 0.1 * np.abs(expected).max()
+
+
+def test_a_zero_increment_changes_nothing_and_has_the_elastic_tangent(example):
+    material = example.kernel().material
+    stress, _, state, _ = material.update(1.0, ZERO, STRAIN, np.zeros((1, material.state_size)))
+    stress_after, tangent, state_after, _ = material.update(1e6, STRAIN, STRAIN, state)
+    np.testing.assert_array_equal(stress_after, stress)
+    np.testing.assert_array_equal(state_after, state)
+    np.testing.assert_allclose(tangent[0], instantaneous_stiffness(material), atol=1e-6)
+    rounded = material.update(1.0, STRAIN, np.nextafter(STRAIN, 1.0), state)[1]
+    assert np.abs(rounded - tangent).max() < 1e-4 * np.abs(tangent).max()
+
+
+def test_only_the_transformer_has_an_end_to_its_history(example):
+    assert simulate(example, shear_cycles(12)).states["path_length"][-1] == pytest.approx(0.96)
+    if example.kind == "transformer":
+        with pytest.raises(InputError, match="longer than the transformer's history; use a GRU"):
+            simulate(example, shear_cycles(13))
+    else:
+        with pytest.warns(UserWarning, match="outside its valid ranges"):
+            assert np.abs(simulate(example, shear_cycles(50)).stress).max() < 1000.0
+
+
+def test_a_wild_iterate_past_the_history_is_cut_back_and_never_answered(examples):
+    model = read_model(examples / "models" / "j2_glass_transformer.onnx")
+    wild, state = np.full((1, 6), 0.7), np.zeros((1, model.state.size))
+    with pytest.raises(_kernel.CutbackError):
+        model.kernel().material.update(1.0, ZERO, wild, state)
+    with pytest.raises(InputError, match="longer than the history"):
+        SurrogateBatch(model, np.array([[1, 0, 0, 0, 0, 0, 0.12]])).advance(wild)
+
+
+def test_a_volume_fraction_outside_the_training_range_is_refused(example):
+    with pytest.raises(InputError, match="volume fraction is outside"):
+        simulate(example, shear_cycles(1), volume_fraction=0.3)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_batch_equals_the_kernel(example, device):
+    """Its points pass different numbers of intervals, and one of them none."""
+    random = np.random.default_rng(0)
+    features = np.array([[*random_microstructure(random, (0.1, 0.15)), 0] for _ in range(4)])
+    try:
+        batch = SurrogateBatch(example, features[:, :7], device)
+    except InputError as error:
+        assert "no CUDA device" in str(error)  # noqa: PT017
+        pytest.skip("needs a CUDA device")
+    material = example.kernel().material
+    strain, state = np.zeros((4, 6)), np.zeros((4, material.state_size))
+    for change in random.normal(size=(5, 4, 6)) * np.array([[0.0], [0.001], [0.005], [0.015]]):
+        *expected, state, _ = material.update(1.0, strain, strain + change, state, features)
+        strain = strain + change
+        batch.advance(2 * strain, keep=False)
+        for one, other in zip(batch.advance(strain), expected, strict=True):
+            np.testing.assert_allclose(one, other, atol=1e-9 * np.abs(other).max())
+
+
+def test_simulate_needs_no_torch_and_turns_telemetry_off(example_file, examples):
+    script = (
+        "import ctypes, sys, dmnkit; dmnkit.simulate(*sys.argv[1:]);"
+        "getenv = ctypes.CDLL(None).getenv; getenv.restype = ctypes.c_char_p;"
+        "print(getenv(b'ORT_DISABLE_TELEMETRY'), 'torch' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, example_file, examples / "inputs" / "strain_cycle.csv"]
+    result = subprocess.run(command, env={}, capture_output=True, text=True, check=True)
+    assert (result.stdout, result.stderr) == ("b'1' False\n", "")
+
+
+def test_info_shows_the_manifest(run_command, example_file, example):
+    summary = json.loads(run_command("info", example_file, "--json")[1])
+    assert summary["network"]["network"] == summary["kind"] == example.kind
+    assert summary["state"]["size"] == example.kernel().material.state_size
+    assert "von Mises stress, cyclic" in run_command("info", example_file)[1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format_version": 1', '"format_version": 2', "upgrade dmnkit"),
+        ('"size": 134', '"size": 100', "cannot run this graph"),
+        ('"dmnkit"', '"other"', "not from `dmnkit surrogate train`"),
+    ],
+)
+def test_a_manifest_that_does_not_fit_is_refused(examples, tmp_path, old, new, message):
+    graph = onnx.load(examples / "models" / "j2_glass_gru.onnx")
+    [entry] = graph.metadata_props
+    entry.key, entry.value = f'"{entry.key}"'.replace(old, new)[1:-1], entry.value.replace(old, new)
+    onnx.save(graph, tmp_path / "m.onnx")
+    with pytest.raises(InputError, match=f"m.onnx: .*{message}"):
+        simulate(tmp_path / "m.onnx", shear_cycles(1))
+
+
+def test_a_truncated_file_is_refused(example_file, tmp_path):
+    (tmp_path / "cut.onnx").write_bytes(example_file.read_bytes()[:50_000])
+    with pytest.raises(InputError, match=r"cut.onnx: .*copy or train the model again"):
+        read_model(tmp_path / "cut.onnx")
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba for the header")
+def test_our_declarations_match_the_official_header(tmp_path):
+    script = ROOT / "scripts" / "install_conda_reference.sh"
+    prefix = subprocess.check_output([script, "onnxruntime"], text=True).strip()
+    header = Path(prefix, "include", "onnxruntime", "core", "session")
+    names = re.findall(r"using (\w+) =\s+Entry<", (ROOT / "native/src/onnx/api.h").read_text())
+    assert "Run" in names
+    checks = "-DENTRIES=" + " ".join(f"CHECK({name})" for name in names)
+    source = Path(__file__).with_name("check_api.cc")
+    command = ["g++", "-std=c++17", "-fsyntax-only", f"-I{header}", f"-I{ROOT}/native/src", checks]
+    result = subprocess.run([*command, source], capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
