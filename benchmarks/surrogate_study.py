@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--factors", type=int, nargs="+", default=[1, 5, 20])
     parser.add_argument("--trials", type=int, default=8)
     parser.add_argument("--trial-steps", type=int, default=150)
-    parser.add_argument("--steps", type=int, default=500)
+    parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--max-width", type=int, default=48)
     parser.add_argument("--dropout", type=float, default=0.0)
     options = parser.parse_args()
