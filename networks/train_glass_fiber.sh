@@ -4,9 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# The limit is wide because the worst test error is mostly the scatter of the test cells.
+# The worst test error over these wide ranges is above the usual limit; see docs/accuracy.md.
 dmnkit train abaqus_examples/inputs/pbt_gf30.toml --orientations all \
     --volume-fractions 0.08,0.3 --aspect-ratios 15,35 --contrasts 10,100 \
-    --cells 240 --steps 22000 --attempts 1 --error-limit 0.2 \
+    --cells 240 --attempts 1 --error-limit 0.2 \
     --data networks/glass_fiber.sqlite -o build/glass_fiber.dmn
 cp build/glass_fiber.dmn python/dmnkit/dmn/glass_fiber.dmn

@@ -19,7 +19,13 @@ from dmnkit.dmn.descent import (
 )
 from dmnkit.dmn.family import EIGENVALUE_SHIFT, Ranges
 from dmnkit.dmn.losses import curve_loss, energy_loss
-from dmnkit.dmn.symmetry import curve_symmetry_loss, stiffness_symmetry_loss, symmetric_point
+from dmnkit.dmn.symmetry import (
+    across,
+    curve_symmetry_loss,
+    stiffness_symmetry_loss,
+    symmetric_point,
+    turned_cell,
+)
 from dmnkit.tensors import Array
 
 WEIGHT_FLOOR = 0.03
@@ -113,7 +119,10 @@ def fit_family(
     borrowed = [c for cell in cells for c in cell.curves if c.load.stress_controlled.any()]
 
     def take_step(inelastic: bool) -> float:
-        batch = [cells[index] for index in rng.integers(len(cells), size=CELLS_PER_STEP)]
+        batch = [
+            turned_cell(cells[index], rng)
+            for index in rng.integers(len(cells), size=CELLS_PER_STEP)
+        ]
         pairs = [symmetric_point(ranges, rng) for _ in range(PAIRS_PER_STEP)]
         points = [cell.point for cell in batch] + [point for point, _ in pairs for _ in range(2)]
         share = 1.0 / CELLS_PER_STEP
@@ -132,6 +141,7 @@ def fit_family(
                 if inelastic:
                     copies = solvers[first : first + 2]
                     curve = borrowed[rng.integers(len(borrowed))]
+                    curve = across(curve) if index == 1 else curve
                     loss += weight * curve_symmetry_loss(copies, curve, turn, weight, index > 0)
         return loss
 
