@@ -112,9 +112,9 @@ def symmetry(model: ModelFile) -> None:
         return float(np.ptp(strains) / np.mean(strains))
 
     def cones(axis: int) -> list[Array]:
-        """Loads at five angles to the axis, each turned about it; the rest is mirror images."""
+        """Loads at nine angles to the axis, each turned about it; the rest is mirror images."""
         turns = Rotation.from_rotvec(np.outer(np.linspace(0, np.pi / 2, 9), np.eye(3)[axis]))
-        tilts = Rotation.from_rotvec(np.outer(np.radians([8, 30, 45, 60, 90]), [0, 1, 0]))
+        tilts = Rotation.from_rotvec(np.outer(np.radians(np.arange(10, 91, 10)), [0, 1, 0]))
         start = Rotation.from_rotvec([0.0, np.pi / 2 * (axis == 2), 0.0])
         return [(turns * tilt * start).as_matrix() for tilt in tilts]
 

@@ -85,7 +85,9 @@ class Attempt {
     const double change = (answer.stress - stress_old_).norm();
     if (!(crept > 0.0 && stored > 0.0 && change > 0.0)) return 0.0;
     const double modulus = answer.stress.squaredNorm() / (2.0 * stored);
-    const double unexplained = change / (change + (3.0 * modulus * (strain - strain_old_).norm()));
+    // Flat at a zero increment, where hosts ask for their first tangent.
+    const double unexplained =
+        change / std::hypot(change, 4.0 * modulus * (strain - strain_old_).norm());
     const double scale = std::max(peak_, answer.stress.norm());
     return std::min(crept / stored, 1.0) * unexplained * unexplained * change / scale;
   }

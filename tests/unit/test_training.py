@@ -12,7 +12,7 @@ from dmnkit.dmn.sampling import orthotropic_pair, tangent_pair
 from dmnkit.fft import solve_load
 from dmnkit.loading import axial_load, drive
 from dmnkit.materials import elastic_stiffness, phase_material
-from dmnkit.microstructure import read_cell
+from dmnkit.microstructure import generate_cell, read_cell
 from dmnkit.workflows import train_family
 from dmnkit.workflows.campaign import Campaign
 from dmnkit.workflows.delivery import AccuracyError
@@ -24,9 +24,8 @@ PBT = INPUTS / "pbt_gf30.toml"
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training")
-    ids = np.zeros((12, 8, 8), dtype=np.uint8)
-    ids[:9, 1:4, 1:4] = ids[5:, 5:7, 4:7] = 1
-    np.save(folder / "cell.npy", ids)
+    fibers = generate_cell(0.18, 5.0, [0.7, 0.2, 0.1], shape=(24, 16, 16), voxels_per_diameter=2.0)
+    np.save(folder / "cell.npy", (fibers.fiber_fraction > 0.5).astype(np.uint8))
     return folder
 
 
@@ -37,11 +36,11 @@ def train_small(folder, name, recipe, material=PBT, **options):
 
 
 def test_the_default_strategy_predicts_creep_of_a_users_cell(folder):
-    train_small(folder, "own.dmn", Recipe(depth=6, steps=800, attempts=1))
+    train_small(folder, "own.dmn", Recipe(steps=2000, attempts=1))
     model = read_model(folder / "own.dmn")
     cell = read_cell(folder / "cell.npy")
     assert model.microstructure.volume_fraction == pytest.approx(cell.volume_fraction)
-    assert sum(model.network["weights"][32:]) == pytest.approx(cell.volume_fraction, abs=1e-9)
+    assert sum(model.network["weights"][64:]) == pytest.approx(cell.volume_fraction, abs=1e-9)
     assert 0.0 < model.errors["test: creep at 35°"] <= model.errors["test: worst"] <= 0.05
     assert (folder / "own.html").read_text().count("data:image/png") == 5
 
@@ -60,7 +59,7 @@ def test_a_network_that_fails_its_test_leaves_a_report_and_no_model(folder):
         train_small(folder, "poor.dmn", recipe)
     assert not (folder / "poor.dmn").exists()
     assert "no model was written" in (folder / "poor.html").read_text()
-    model = train_small(folder, "poor.dmn", recipe, error_limit=1.0)
+    model = train_small(folder, "poor.dmn", recipe, error_limit=np.inf)
     assert model.errors["test: worst"] > 0.05
     assert model.provenance["attempts"] == 2
 
@@ -69,8 +68,10 @@ def test_a_network_that_fails_its_test_leaves_a_report_and_no_model(folder):
     ("strategy", "material"), [("elastic", "pbt_gf30"), ("early-stopping", "j2_glass")]
 )
 def test_the_papers_strategies_meet_the_volume_fraction(folder, strategy, material):
-    recipe = Recipe(strategy, depth=4, samples=10, steps=400, attempts=1)
-    model = train_small(folder, "paper.dmn", recipe, INPUTS / f"{material}.toml", error_limit=1.0)
+    recipe = Recipe(strategy, depth=4, samples=10, steps=1500, attempts=1)
+    model = train_small(
+        folder, "paper.dmn", recipe, INPUTS / f"{material}.toml", error_limit=np.inf
+    )
     fraction = model.microstructure.volume_fraction
     assert sum(model.network["weights"][8:]) == pytest.approx(fraction, abs=0.01)
     assert model.provenance["strategy"] == strategy

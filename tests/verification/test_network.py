@@ -137,6 +137,15 @@ def test_relaxation_in_one_step_of_ten_years_is_subdivided():
     assert abs(coarse.stress[-1, 0] - fine.stress[-1, 0]) < 0.01 * fine.stress[:, 0].max()
 
 
+def test_the_tangent_of_a_hold_is_positive_definite_however_long_it_is():
+    material = random_model("plastic_creep").kernel().material
+    strain = np.array([0.008 * DIRECTION])
+    state = material.update(10.0, 0.0 * strain, strain, np.zeros((1, material.state_size)))[2]
+    for time_step in np.geomspace(1e3, 1e7, 80):
+        tangent = material.update(time_step, strain, strain, state)[1][0]
+        assert np.linalg.eigvalsh(tangent + tangent.T).min() > 0.0
+
+
 def test_the_driver_subdivides_a_load_of_few_rows():
     material = random_model("plastic_creep").kernel().material
     times = np.concatenate([np.linspace(0.0, 8.5, 200), np.geomspace(8.5, 1e7, 1500)[1:]])
