@@ -131,7 +131,7 @@ def fit_family(
             for cell, solver in zip(batch, solvers, strict=False):
                 loss += share * energy_loss(solver, cell.samples, 0.5 * share)
                 if inelastic:
-                    curve = cell.curves[rng.integers(len(cell.curves))]
+                    curve = cell.curves[int(rng.integers(len(cell.curves)))]
                     loss += share * curve_loss(solver, curve, share)
             for index, (_, turn) in enumerate(pairs):
                 first = CELLS_PER_STEP + 2 * index
