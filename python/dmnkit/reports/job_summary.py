@@ -9,6 +9,7 @@ import numpy as np
 
 from dmnkit.files import printable
 from dmnkit.model_file import ModelFile
+from dmnkit.reports.summary import RANGE_UNITS
 from dmnkit.tensors import Array
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 PASSES = 4  # over all points in an increment: a prediction and three iterations
 _STATE_BYTES = 16  # a solver keeps each variable at the start and at the end of an increment
-_RANGE_UNITS = {"stress": " MPa", "time": " s"}
 
 
 def update_time(material: "_kernel.Material", features: Array) -> float:
@@ -32,7 +32,7 @@ def update_time(material: "_kernel.Material", features: Array) -> float:
 
 def ranges_text(model: ModelFile) -> str:
     ranges = (
-        f"{name.replace('_', ' ')} {low:g} to {high:g}{_RANGE_UNITS.get(name, '')}"
+        f"{name.replace('_', ' ')} {low:g} to {high:g}{RANGE_UNITS.get(name, '')}"
         for name, (low, high) in model.valid_ranges.items()
     )
     return printable(", ".join(ranges)) or "no range is recorded"

@@ -5,7 +5,7 @@ from typing import Any
 
 from dmnkit.files import printable
 
-_RANGE_UNITS = {"stress": " MPa", "time": " s"}
+RANGE_UNITS = {"stress": " MPa", "time": " s"}
 
 
 def _text(value: object) -> str:
@@ -36,7 +36,7 @@ def summary_tables(summary: Mapping[str, Any]) -> dict[str, dict[str, str]]:
         },
         "Microstructure": summary["microstructure"],
         "Valid ranges": {
-            name: f"{low:.4g} to {high:.4g}{_RANGE_UNITS.get(name, '')}"
+            name: f"{low:.4g} to {high:.4g}{RANGE_UNITS.get(name, '')}"
             for name, (low, high) in summary["valid_ranges"].items()
         },
         "Measured errors": {
