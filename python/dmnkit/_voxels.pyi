@@ -22,6 +22,8 @@ class _Result:
 class Stiffness(_Result):
     @property
     def matrix(self) -> list[float]: ...
+    @property
+    def transform_seconds(self) -> float: ...
 
 class MeanResponse(_Result):
     @property

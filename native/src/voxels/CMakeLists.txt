@@ -13,8 +13,8 @@ endif()
 foreach(isa width IN ZIP_LISTS instruction_sets lanes)
   foreach(real float double)
     set(copy _voxels_${isa}_${real})
-    add_library(${copy} OBJECT fourier.cpp green.cpp equilibrium.cpp voxel_laws.cpp linear.cpp
-                               newton.cpp)
+    add_library(${copy} OBJECT fourier.cpp green.cpp equilibrium.cpp tangent_field.cpp
+                               voxel_laws.cpp linear.cpp newton.cpp)
     target_compile_definitions(${copy} PRIVATE DMNKIT_ISA=${isa}_${real} DMNKIT_LANES=${width}
                                                DMNKIT_REAL=${real})
     target_compile_options(${copy} PRIVATE ${flags_${isa}} -ffp-contract=fast)

@@ -101,7 +101,9 @@ py::class_<Result> bind_result(py::module_& module, const char* name) {
 
 void bind(py::module_& module) {
   using Unlocked = py::call_guard<py::gil_scoped_release>;
-  bind_result<Stiffness>(module, "Stiffness").def_readonly("matrix", &Stiffness::matrix);
+  bind_result<Stiffness>(module, "Stiffness")
+      .def_readonly("matrix", &Stiffness::matrix)
+      .def_readonly("transform_seconds", &Stiffness::transform_seconds);
   bind_result<MeanResponse>(module, "MeanResponse")
       .def_readonly("strain", &MeanResponse::strain)
       .def_readonly("stress", &MeanResponse::stress);

@@ -2,14 +2,12 @@
 
 #include <cmath>
 #include <limits>
-#include <tuple>
 
 #include "voxels/stopping.h"
 
 namespace dmnkit::DMNKIT_ISA {
 namespace {
 
-constexpr bool kRounds = std::is_same_v<Real, float>;
 constexpr double kUnknown = std::numeric_limits<double>::infinity();
 constexpr double kRoundoff = std::numeric_limits<Real>::epsilon();
 
@@ -29,49 +27,74 @@ Vector6 mean_response(const Medium& medium, const Matrix6& free, const Vector6& 
 
 }  // namespace
 
-Equilibrium::Equilibrium(const Grid& grid, const Matrix6& free_strain, bool exact)
+Equilibrium::Equilibrium(const Grid& grid, const Matrix6& free_strain, bool constant)
     : grid_(grid),
       free_strain_(free_strain),
-      keeps_exact_(exact || !kRounds),
-      exact_((keeps_exact_ ? grid.nx : 1) * grid.plane()),
-      rounded_(kRounds ? grid.nx * grid.plane() : 0),
+      tangents_(grid, constant),
       assembler_(grid),
       green_(grid),
-      direction_(grid),
-      image_(grid) {}
+      direction_(grid) {}
 
-void Equilibrium::take_tangents(Index x) {
-  for (Index i = 0; kRounds && i < grid_.plane(); ++i) {
-    rounded_[(x * grid_.plane()) + i].assign(
-        reinterpret_cast<const RoundedTangent::Floats*>(tangents(x)[i].entries));
-  }
+// Writes the stresses of one plane, and returns their work.
+template <typename Tangent>
+double Equilibrium::respond(const Tangent* table, const Field& displacement, Index x,
+                            Vec* stresses) const {
+  const Index row = grid_.row;
+  const std::uint32_t* entry = tangents_.entries(x);
+  Vec partial{};
+  for_each_strain(grid_, displacement, x, [&](Index y, Index p, const Vec* strain) {
+    prefetch<sizeof(Tangent)>(table + entry[TangentField::kLookAhead]);
+    Vec* out = stresses + (6 * y * row) + p;
+    partial += table[*entry++].multiply(
+        strain, [out, row](Index i, auto stress) { out[i * row] = stress; });
+  });
+  return total(partial);
 }
 
 double Equilibrium::apply(const Field& displacement, Field& force) {
-  return apply(exact_, displacement, force);
-}
-
-template <typename Tangent>
-double Equilibrium::apply(const Buffer<Tangent>& tangents, const Field& displacement,
-                          Field& force) {
-  const Index row = grid_.row;
   double energy = 0.0;
   assembler_.assemble(force, [&](Index x, Vec* stresses) {
-    const Tangent* tangent = tangents.data() + (x * grid_.plane());
-    Vec partial{};
-    for_each_strain(grid_, displacement, x, [&](Index y, Index p, const Vec* strain) {
-      Vec stress[6];
-      tangent->multiply(strain, stress);
-      Vec work{};
-      for (Index i = 0; i < 6; ++i) {
-        stresses[(((6 * y) + i) * row) + p] = stress[i];
-        work += stress[i] * strain[i];
-      }
-      partial += work;
-      ++tangent;
-    });
-    energy += total(partial);
+    energy += respond(tangents_.exact(), displacement, x, stresses);
   });
+  return energy;
+}
+
+// All of an iteration's work on the voxels, in one pass. `work` comes as z and leaves as
+// A direction, both transformed along y. Returns direction . A direction.
+double Equilibrium::turn(Field& solution, double step, double memory, Field& work) {
+  const auto update = [&, size = grid_.field_plane(), factor = broadcast(step),
+                       kept = broadcast(memory)](Index x) {
+    const Vec* z = work.data() + (x * size);
+    Vec* solutions = solution.data() + (x * size);
+    Vec* directions = direction_.data() + (x * size);
+    green_.backward(work, x, {directions, solutions});
+    for (Index i = 0; i < size; ++i) {
+      const Vec direction = directions[i];
+      solutions[i] += factor * direction;
+      directions[i] = (kept * direction) - z[i];
+    }
+  };
+  const Index last = grid_.nx - 1;
+  double energy = 0.0;
+  // The strain of a plane needs the direction on both its neighbors.
+  update(last);
+  if (last > 0) update(0);
+  assembler_.assemble(
+      work,
+      [&](Index x, Vec* stresses) {
+        if (x + 1 < last) update(x + 1);
+        if constexpr (TangentField::kRounds) {
+          if (tangents_.rounded_is_faster()) {
+            energy += respond(tangents_.rounded(), direction_, x, stresses);
+            return;
+          }
+        }
+        energy += respond(tangents_.exact(), direction_, x, stresses);
+      },
+      [&](Index x) {
+        const Index updated_next = (x + 3) % grid_.nx;
+        green_.forward(work, x, {work.data() + (updated_next * grid_.field_plane())});
+      });
   return energy;
 }
 
@@ -79,36 +102,37 @@ Progress Equilibrium::solve(const Medium& medium, const Goal& goal, Field& resid
                             Field& solution) {
   solution.clear();
   direction_.clear();
-  image_.clear();
+  green_.clear();
   gains_.clear();
+  Field& work = residual;
+  for (Index x = 0; x < grid_.nx; ++x) green_.forward(work, x, {});
+  Vector6 mean = residual.mean;
   Progress progress;
-  double step = 0.0;  // along the last direction; the next iteration's passes take it
+  double step = 1.0;  // along the last direction; the next iteration's passes take it
   double norm = kUnknown;
   double first_norm = 0.0;
   while (true) {
     const double last_norm = norm;
-    norm = green_.absorb(medium, residual, step, image_);
-    for (Index i = 0; i < 6; ++i) residual.mean[i] += step * image_.mean[i];
-    const Vector6 response = mean_response(medium, free_strain_, residual.mean);
-    norm += dot(response, multiply(free_strain_, residual.mean)) / grid_.voxels();
+    const Vector6 response = mean_response(medium, free_strain_, mean);
+    norm = green_.absorb(medium, step, work) +
+           (dot(response, multiply(free_strain_, mean)) / grid_.voxels());
     if (progress.iterations == 0) first_norm = norm;
     if (norm <= kRoundoff * kRoundoff * first_norm && norm < kUnknown) {
-      solution.assign(solution, step, direction_);
       progress.remaining = 0.0;
-      return progress;
+      break;
     }
 
     const double memory = norm / last_norm;
-    green_.emit(solution, step, direction_, memory);
     for (Index i = 0; i < 6; ++i) {
       solution.mean[i] += step * direction_.mean[i];
       direction_.mean[i] = (memory * direction_.mean[i]) - (response[i] / grid_.voxels());
     }
-    step = norm / apply(std::get<kRounds ? 1 : 0>(std::tie(exact_, rounded_)), direction_, image_);
+    step = norm / turn(solution, step, memory, work);
     if (step <= 0.0 || !std::isfinite(step)) {
       progress.end = Progress::End::indefinite;
       return progress;
     }
+    for (Index i = 0; i < 6; ++i) mean[i] += step * work.mean[i];
 
     ++progress.iterations;
     gains_.push_back(step * norm);
@@ -121,7 +145,7 @@ Progress Equilibrium::solve(const Medium& medium, const Goal& goal, Field& resid
     }
   }
   solution.assign(solution, step, direction_);
-  residual.assign(residual, step, image_);
+  residual.mean = mean;
   return progress;
 }
 

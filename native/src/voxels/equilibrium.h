@@ -2,7 +2,7 @@
 #pragma once
 
 #include "voxels/green.h"
-#include "voxels/tangents.h"
+#include "voxels/tangent_field.h"
 
 namespace dmnkit::DMNKIT_ISA {
 
@@ -39,37 +39,32 @@ struct Progress {
 class Equilibrium {
  public:
   // `free_strain` projects onto the components of the mean strain that are unknowns.
-  // `exact` keeps the tangents as they are written, for `apply`.
-  Equilibrium(const Grid& grid, const Matrix6& free_strain, bool exact);
+  // `apply` needs `constant` tangents.
+  Equilibrium(const Grid& grid, const Matrix6& free_strain, bool constant);
 
-  // Where to write a plane's tangents, as [y][vector along z], before taking them. The padding
-  // stays zero.
-  [[nodiscard]] ExactTangent* tangents(Index x) {
-    return exact_.data() + (keeps_exact_ ? x * grid_.plane() : 0);
-  }
-  void take_tangents(Index x);
-
+  [[nodiscard]] TangentField& tangents() { return tangents_; }
   [[nodiscard]] ForceAssembler& assembler() { return assembler_; }
 
   // force = A displacement. Returns displacement . force.
   double apply(const Field& displacement, Field& force);
 
-  // Solves A solution = -residual from zero, and leaves residual + A solution in `residual`.
+  // Solves A solution = -residual from zero. Of the residual, only the mean is brought up to date;
+  // the rest serves as work space.
   Progress solve(const Medium& medium, const Goal& goal, Field& residual, Field& solution);
+
+  [[nodiscard]] double transform_seconds() const { return green_.transform_seconds(); }
 
  private:
   template <typename Tangent>
-  double apply(const Buffer<Tangent>& tangents, const Field& displacement, Field& force);
+  double respond(const Tangent* table, const Field& displacement, Index x, Vec* stresses) const;
+  double turn(Field& solution, double step, double memory, Field& work);
 
   Grid grid_;
   Matrix6 free_strain_;
-  bool keeps_exact_;
-  Buffer<ExactTangent> exact_;
-  Buffer<RoundedTangent> rounded_;
+  TangentField tangents_;
   ForceAssembler assembler_;
   GreenOperator green_;
   Field direction_;
-  Field image_;
   Buffer<double> gains_;
 };
 

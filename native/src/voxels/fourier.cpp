@@ -92,19 +92,48 @@ DMNKIT_INLINE void combine(Index radix, Index span, const Twiddle* factors, Comp
   }
 }
 
+// Where the butterflies of one stage find their values.
+struct Sweep {
+  Index length;
+  Index lines;
+  Index span;
+  const Twiddle* factors;
+  const Complex* upcoming;
+};
+
+template <bool kForward, bool kOneLine, typename Butterfly>
+DMNKIT_INLINE void run_butterflies(const Sweep sweep, Index radix, Complex* __restrict block,
+                                   Complex* values, const Butterfly& transform) {
+  const Index lines = kOneLine ? 1 : sweep.lines;
+  const Index stride = sweep.span * lines;
+  for (const Complex* end = block + (sweep.length * lines); block < end; block += radix * stride) {
+    for (Index line = 0; line < lines; ++line) {
+      combine<kForward, false>(radix, stride, sweep.factors, block + line, values, transform);
+    }
+    for (Index offset = 1; offset < sweep.span; ++offset) {
+      for (Index line = 0; line < lines; ++line) {
+        combine<kForward, true>(radix, stride, sweep.factors + (offset * (radix - 1)),
+                                block + (offset * lines) + line, values, transform);
+      }
+    }
+  }
+}
+
 template <bool kForward, Index kRadix>
-void fixed_stage(Index length, Index span, const Twiddle* factors, const Twiddle* roots,
-                 Complex* __restrict line) {
-  const auto transform = [roots](Complex* values) __attribute__((always_inline)) {
+void fixed_stage(const Sweep& sweep, const Twiddle* roots, Complex* line) {
+  const Complex* upcoming = sweep.upcoming;
+  const auto transform = [roots, &upcoming](Complex* values) __attribute__((always_inline)) {
+    if (upcoming != nullptr) {
+      prefetch<kRadix * sizeof(Complex)>(upcoming);
+      upcoming += kRadix;
+    }
     butterfly<kForward, kRadix>(roots, values);
   };
-  for (Complex* block = line; block < line + length; block += kRadix * span) {
-    Complex values[kRadix];
-    combine<kForward, false>(kRadix, span, factors, block, values, transform);
-    for (Index offset = 1; offset < span; ++offset) {
-      combine<kForward, true>(kRadix, span, factors + (offset * (kRadix - 1)), block + offset,
-                              values, transform);
-    }
+  Complex values[kRadix];
+  if (sweep.lines == 1) {
+    run_butterflies<kForward, true>(sweep, kRadix, line, values, transform);
+  } else {
+    run_butterflies<kForward, false>(sweep, kRadix, line, values, transform);
   }
 }
 
@@ -123,7 +152,8 @@ Index next_radix(Index length) {
 
 }  // namespace
 
-LineTransform::LineTransform(Index length) : length_(length), positions_(length) {
+LineTransform::LineTransform(Index length, Index lines)
+    : length_(length), lines_(lines), positions_(length) {
   for (Index block = length; block > 1; block = stages_.back().span) {
     const Index radix = next_radix(block);
     Stage stage{radix, block / radix, {}, {}};
@@ -140,42 +170,41 @@ LineTransform::LineTransform(Index length) : length_(length), positions_(length)
 }
 
 template <bool kForward>
-void LineTransform::run(const Stage& stage, Complex* line) {
+void LineTransform::run(const Stage& stage, Complex* line, const void* upcoming) {
   const Index radix = stage.radix;
-  const Index span = stage.span;
-  const Twiddle* factors = stage.factors.data();
+  const Sweep sweep{length_, lines_, stage.span, stage.factors.data(),
+                    static_cast<const Complex*>(upcoming)};
   const Twiddle* roots = stage.roots.data();
   if (radix == 2) {
-    fixed_stage<kForward, 2>(length_, span, factors, roots, line);
+    fixed_stage<kForward, 2>(sweep, roots, line);
   } else if (radix == 3) {
-    fixed_stage<kForward, 3>(length_, span, factors, roots, line);
+    fixed_stage<kForward, 3>(sweep, roots, line);
   } else if (radix == 4) {
-    fixed_stage<kForward, 4>(length_, span, factors, roots, line);
+    fixed_stage<kForward, 4>(sweep, roots, line);
   } else if (radix == 5) {
-    fixed_stage<kForward, 5>(length_, span, factors, roots, line);
+    fixed_stage<kForward, 5>(sweep, roots, line);
   } else if (radix == 7) {
-    fixed_stage<kForward, 7>(length_, span, factors, roots, line);
+    fixed_stage<kForward, 7>(sweep, roots, line);
   } else if (radix == 8) {
-    fixed_stage<kForward, 8>(length_, span, factors, roots, line);
+    fixed_stage<kForward, 8>(sweep, roots, line);
   } else {
     const auto transform = [&](Complex* values) {
       odd_butterfly<kForward>(radix, roots, values, values + radix);
     };
-    for (Complex* block = line; block < line + length_; block += radix * span) {
-      for (Index offset = 0; offset < span; ++offset) {
-        combine<kForward, true>(radix, span, factors + (offset * (radix - 1)), block + offset,
-                                work_.data(), transform);
-      }
-    }
+    run_butterflies<kForward, false>(sweep, radix, line, work_.data(), transform);
   }
 }
 
-void LineTransform::forward(Complex* line) {
-  for (const Stage& stage : stages_) run<true>(stage, line);
+void LineTransform::forward(Complex* line, const Upcoming& upcoming) {
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    run<true>(stages_[i], line, i < upcoming.size() ? upcoming[i] : nullptr);
+  }
 }
 
-void LineTransform::backward(Complex* line) {
-  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) run<false>(*stage, line);
+void LineTransform::backward(Complex* line, const Upcoming& upcoming) {
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    run<false>(stages_[stages_.size() - 1 - i], line, i < upcoming.size() ? upcoming[i] : nullptr);
+  }
 }
 
 }  // namespace dmnkit::DMNKIT_ISA

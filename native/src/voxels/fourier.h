@@ -1,4 +1,4 @@
-// Discrete Fourier transforms of one line in each vector lane, in place and of any length.
+// Discrete Fourier transforms of lines, one in each vector lane, in place and of any length.
 #pragma once
 
 #include "voxels/lanes.h"
@@ -39,14 +39,18 @@ struct Twiddle {
   Real sine;
 };
 
+// Transforms only compute, and the loops between them mostly wait on memory. So a transform's first
+// two stages each prefetch a block of its own size that the caller reads next, if one is given.
+using Upcoming = std::array<const void*, 2>;
+
 // The forward transform leaves its output in digit-reversed order and the backward one starts from
-// that order, so nothing is ever sorted. Neither scales.
+// that order, so nothing is ever sorted. Neither scales. The values are indexed [position][line].
 class LineTransform {
  public:
-  explicit LineTransform(Index length);
+  explicit LineTransform(Index length, Index lines = 1);
 
-  void forward(Complex* line);
-  void backward(Complex* line);
+  void forward(Complex* line, const Upcoming& upcoming = {});
+  void backward(Complex* line, const Upcoming& upcoming = {});
   [[nodiscard]] Index position(Index frequency) const { return positions_[frequency]; }
 
  private:
@@ -58,9 +62,10 @@ class LineTransform {
   };
 
   template <bool kForward>
-  void run(const Stage& stage, Complex* line);
+  void run(const Stage& stage, Complex* line, const void* upcoming);
 
   Index length_;
+  Index lines_;
   Buffer<Stage> stages_;
   Buffer<Index> positions_;
   Buffer<Complex> work_;

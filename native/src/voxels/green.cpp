@@ -1,5 +1,6 @@
 #include "voxels/green.h"
 
+#include <chrono>
 #include <cmath>
 
 namespace dmnkit::DMNKIT_ISA {
@@ -26,16 +27,21 @@ DMNKIT_INLINE void transpose(const Complex* source, Complex* target) {
   }
 }
 
+Complex* complex_plane(const Grid& grid, Field& field, Index x) {
+  return reinterpret_cast<Complex*>(field.data() + (x * grid.field_plane()));
+}
+
 }  // namespace
 
 GreenOperator::GreenOperator(const Grid& grid)
     : grid_(grid),
       along_x_(grid.nx),
-      along_y_(grid.ny),
+      along_y_(grid.ny, grid.pitch() / 2),
       along_z_(grid.nz),
       line_stride_(round_up(grid.nx, kWidth) + 1),  // odd, to spread lines over the cache's sets
-      spectrum_(((grid.ny / 2) + 1) * 3 * grid.row * line_stride_),
-      work_(grid.ny + (3 * grid.row * kWidth)),
+      residual_(((grid.ny / 2) + 1) * grid.nx * grid.pitch()),
+      lines_(grid.pitch() * line_stride_),
+      work_(3 * grid.row * kWidth),
       symbols_x_(line_stride_ / kWidth),
       symbols_z_(grid.nz) {
   for (Index frequency = 0; frequency < grid.nx; ++frequency) {
@@ -49,43 +55,74 @@ GreenOperator::GreenOperator(const Grid& grid)
   }
 }
 
-// Two real planes are transformed along y as one complex plane, and then told apart by symmetry.
-// That doubles the spectrum.
-double GreenOperator::absorb(const Medium& medium, Field& residual, double step,
-                             const Field& change) {
-  const Index ny = grid_.ny;
-  const Index columns = 3 * grid_.row;
-  const Index plane = ny * columns;
-  const Vec factor = broadcast(step);
-  Complex* work = work_.data();
-  for (Index x = 0; x < grid_.nx; x += 2) {
-    const bool paired = x + 1 < grid_.nx;
-    Vec* values = residual.data() + (x * plane);
-    const Vec* changes = change.data() + (x * plane);
-    for (Index i = 0, end = paired ? 2 * plane : plane; i < end; ++i) {
-      values[i] += factor * changes[i];
-    }
-    for (Index column = 0; column < columns; ++column) {
-      for (Index y = 0; y < ny; ++y) {
-        const Vec* value = values + (y * columns) + column;
-        work[y] = {*value, paired ? value[plane] : Vec{}};
-      }
-      along_y_.forward(work);
-      Complex* out = line(0, column) + x;
-      for (Index k = 0; 2 * k <= ny; ++k, out += columns * line_stride_) {
-        const Complex a = work[along_y_.position(k)];
-        const Complex b = work[along_y_.position(k == 0 ? 0 : ny - k)];
-        __builtin_prefetch(out + 2, 1, 2);
-        __builtin_prefetch(out + 3, 1, 2);
-        out[0] = {a.re + b.re, a.im - b.im};
-        out[1] = paired ? Complex{a.im + b.im, b.re - a.re} : Complex{};
-      }
+template <typename Action>
+void GreenOperator::timed(const Action& action) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  action();
+  transform_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+void GreenOperator::clear() {
+  for (Complex& value : residual_) value = {Vec{}, Vec{}};
+}
+
+// Neighboring vectors are transformed as the real and the imaginary part of one line.
+void GreenOperator::forward(Field& field, Index x, const Upcoming& upcoming) {
+  timed([&] { along_y_.forward(complex_plane(grid_, field, x), upcoming); });
+}
+
+void GreenOperator::backward(Field& field, Index x, const Upcoming& upcoming) {
+  timed([&] { along_y_.backward(complex_plane(grid_, field, x), upcoming); });
+}
+
+// Calls visit(a, b, first, second) with a pair's values at this frequency and at its negative, and
+// with the places of its two vectors among the lines.
+template <typename Visit>
+DMNKIT_INLINE void GreenOperator::for_each_pair(Field& field, Index frequency_y,
+                                                const Visit& visit) {
+  constexpr Index kPlanesAhead = 3;
+  const Index pairs = grid_.pitch() / 2;
+  const Index stride = line_stride_;
+  const Index positive = pairs * along_y_.position(frequency_y);
+  const Index negative = pairs * along_y_.position((grid_.ny - frequency_y) % grid_.ny);
+  for (Index x = 0; x < grid_.nx; ++x) {
+    Complex* plane = complex_plane(grid_, field, x);
+    const Complex* ahead =
+        x + kPlanesAhead < grid_.nx ? complex_plane(grid_, field, x + kPlanesAhead) : plane;
+    Complex* lines = line(0) + x;
+    for (Index pair = 0; pair < pairs; ++pair, lines += 2 * stride) {
+      __builtin_prefetch(ahead + positive + pair);
+      __builtin_prefetch(ahead + negative + pair);
+      visit(plane[positive + pair], plane[negative + pair], lines[0], lines[stride]);
     }
   }
+}
+
+// The two vectors of a pair are told apart by symmetry, which doubles their spectra.
+double GreenOperator::absorb(const Medium& medium, double step, Field& field) {
+  const Vec factor = broadcast(step);
+  Complex* residual = residual_.data();
   double product = 0.0;
-  for (Index k = 0; 2 * k <= ny; ++k) {
-    const bool self_conjugate = k == 0 || 2 * k == ny;
+  for (Index k = 0; 2 * k <= grid_.ny; ++k) {
+    for_each_pair(
+        field, k, [&residual, factor](Complex a, Complex b, Complex& first, Complex& second) {
+          const Complex one = residual[0] + (Complex{a.re + b.re, a.im - b.im} * factor);
+          const Complex other = residual[1] + (Complex{a.im + b.im, b.re - a.re} * factor);
+          first = one;
+          second = other;
+          *residual++ = one;
+          *residual++ = other;
+        });
+    const bool self_conjugate = k == 0 || 2 * k == grid_.ny;
     product += (self_conjugate ? 0.5 : 1.0) * filter_plane(medium, k);
+    // The vector that pads the pitch is not filtered.
+    for (Complex* pad = line(3 * grid_.row); pad < line(grid_.pitch()); ++pad)
+      *pad = {Vec{}, Vec{}};
+    for_each_pair(field, k, [](Complex& a, Complex& b, Complex first, Complex second) {
+      b = {first.re + second.im, second.re - first.im};
+      a = {first.re - second.im, second.re + first.im};
+    });
   }
   return product;
 }
@@ -98,16 +135,21 @@ double GreenOperator::filter_plane(const Medium& medium, Index frequency_y) {
   const Vec scale = broadcast(0.5 / (medium.shear * grid_.voxels()));
   const Vec coupling = broadcast(1.0 - (medium.shear / (medium.bulk + (medium.shear * 4 / 3))));
   const Complex symbol_y = difference_symbol(frequency_y, grid_.ny);
+  const Complex* next_residual = residual_.data() + ((frequency_y + 1) * grid_.nx * grid_.pitch());
   const Complex* symbols_z = symbols_z_.data();
   Complex* work = work_.data();
   double product = 0.0;
 
-  for (Index column = 0; column < columns; ++column) along_x_.forward(line(frequency_y, column));
+  timed([&] {
+    for (Index column = 0; column < columns; ++column) along_x_.forward(line(column));
+  });
   for (Index x = 0; x < grid_.nx; x += kWidth) {
-    for (Index column = 0; column < columns; ++column) {
-      transpose(line(frequency_y, column) + x, work + (column * kWidth));
-    }
-    for (Index i = 0; i < 3; ++i) along_z_.forward(work + (i * depth));
+    timed([&] {
+      for (Index column = 0; column < columns; ++column) {
+        transpose(line(column) + x, work + (column * kWidth));
+      }
+      for (Index i = 0; i < 3; ++i) along_z_.forward(work + (i * depth));
+    });
     const Complex symbol_x = symbols_x_[x / kWidth];
     const Vec in_plane = inner(symbol_x, symbol_x) + inner(symbol_y, symbol_y);
     Vec partial{};
@@ -128,50 +170,21 @@ double GreenOperator::filter_plane(const Medium& medium, Index frequency_y) {
       partial += energy;
     }
     product += total(partial);
-    for (Index i = 0; i < 3; ++i) {
-      along_z_.backward(work + (i * depth));
-      for (Index z = nz; z < depth; ++z) work[(i * depth) + z] = Complex{};
-    }
-    for (Index column = 0; column < columns; ++column) {
-      transpose(work + (column * kWidth), line(frequency_y, column) + x);
-    }
+    timed([&] {
+      for (Index i = 0; i < 3; ++i) {
+        along_z_.backward(work + (i * depth));
+        for (Index z = nz; z < depth; ++z) work[(i * depth) + z] = Complex{};
+      }
+      for (Index column = 0; column < columns; ++column) {
+        transpose(work + (column * kWidth), line(column) + x);
+      }
+    });
   }
-  for (Index column = 0; column < columns; ++column) along_x_.backward(line(frequency_y, column));
+  timed([&] {
+    for (Index column = 0; column < columns; ++column)
+      along_x_.backward(line(column), {next_residual + (column * grid_.nx)});
+  });
   return product;
-}
-
-void GreenOperator::emit(Field& solution, double step, Field& direction, double memory) {
-  const Index ny = grid_.ny;
-  const Index columns = 3 * grid_.row;
-  const Index plane = ny * columns;
-  const Vec factor = broadcast(step);
-  const Vec kept = broadcast(memory);
-  Complex* work = work_.data();
-  for (Index x = 0; x < grid_.nx; x += 2) {
-    const bool paired = x + 1 < grid_.nx;
-    Vec* solutions = solution.data() + (x * plane);
-    Vec* directions = direction.data() + (x * plane);
-    for (Index i = 0, end = paired ? 2 * plane : plane; i < end; ++i) {
-      solutions[i] += factor * directions[i];
-    }
-    for (Index column = 0; column < columns; ++column) {
-      const Complex* in = line(0, column) + x;
-      for (Index k = 0; 2 * k <= ny; ++k, in += columns * line_stride_) {
-        __builtin_prefetch(in + 2, 0, 2);
-        __builtin_prefetch(in + 3, 0, 2);
-        const Complex a = in[0];
-        const Complex b = in[1];
-        work[along_y_.position(k == 0 ? 0 : ny - k)] = {a.re + b.im, b.re - a.im};
-        work[along_y_.position(k)] = {a.re - b.im, b.re + a.im};
-      }
-      along_y_.backward(work);
-      for (Index y = 0; y < ny; ++y) {
-        Vec* value = directions + (y * columns) + column;
-        *value = (kept * *value) - work[y].re;
-        if (paired) value[plane] = (kept * value[plane]) - work[y].im;
-      }
-    }
-  }
 }
 
 }  // namespace dmnkit::DMNKIT_ISA

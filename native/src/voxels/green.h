@@ -1,7 +1,8 @@
 // The preconditioner: the Green operator of an isotropic medium on the staggered grid.
 //
-// It acts on the periodic part of a field. Its two halves take in the vector updates of conjugate
-// gradients, so that each field passes through the cache once.
+// It acts on the periodic part of a field, in two passes through memory. One goes plane by plane
+// along x and transforms along y, so that the caller can do all its work on a plane while that is
+// in the cache. The other goes through the frequencies along y and does the rest.
 #pragma once
 
 #include "voxels/fourier.h"
@@ -18,24 +19,37 @@ class GreenOperator {
  public:
   explicit GreenOperator(const Grid& grid);
 
-  // residual += step * change. Then finds z = G residual, and returns residual . z.
-  double absorb(const Medium& medium, Field& residual, double step, const Field& change);
-  // solution += step * direction. Then direction = memory * direction - z.
-  void emit(Field& solution, double step, Field& direction, double memory);
+  // Forgets the residual, which is kept here, transformed along y.
+  void clear();
+
+  // The transform along y of one plane, in place.
+  void forward(Field& field, Index x, const Upcoming& upcoming);
+  void backward(Field& field, Index x, const Upcoming& upcoming);
+
+  // Adds step * field to the residual, and replaces the field by z = G residual. Returns
+  // residual . z. The field comes and goes transformed along y.
+  double absorb(const Medium& medium, double step, Field& field);
+
+  // The time spent in Fourier transforms and their transposes, without any other work.
+  [[nodiscard]] double transform_seconds() const { return transform_seconds_; }
 
  private:
+  template <typename Action>
+  void timed(const Action& action);
+  template <typename Visit>
+  void for_each_pair(Field& field, Index frequency_y, const Visit& visit);
   double filter_plane(const Medium& medium, Index frequency_y);
-  Complex* line(Index frequency_y, Index column) {
-    return spectrum_.data() + (((frequency_y * 3 * grid_.row) + column) * line_stride_);
-  }
+  Complex* line(Index column) { return lines_.data() + (column * line_stride_); }
 
   Grid grid_;
   LineTransform along_x_;
   LineTransform along_y_;
   LineTransform along_z_;
   Index line_stride_;
-  Buffer<Complex> spectrum_;  // [frequency y, up to ny / 2][component][vector along z][x]
+  Buffer<Complex> residual_;  // [frequency y, up to ny / 2][x][component][vector along z]
+  Buffer<Complex> lines_;     // of one frequency y: [component][vector along z][x]
   Buffer<Complex> work_;
+  double transform_seconds_ = 0.0;
   // The symbols exp(i angle) - 1 of the forward differences, in the transforms' order.
   Buffer<Complex> symbols_x_;
   Buffer<Complex> symbols_z_;

@@ -1,7 +1,7 @@
 // The staggered grid: the layout of fields, the strain of a displacement, and its adjoint.
 //
-// Fields are indexed [x][y][component][z], with z padded to whole vectors. Normal strains are
-// forward differences and shears backward ones.
+// Fields are indexed [x][y][component][z], with z padded to whole vectors and each y to an even
+// number of them. Normal strains are forward differences and shears backward ones.
 #pragma once
 
 #include "voxels/lanes.h"
@@ -27,6 +27,9 @@ struct Grid {
 
   [[nodiscard]] double voxels() const { return static_cast<double>(nx * ny * nz); }
   [[nodiscard]] Index plane() const { return ny * row; }
+  // The vectors of a field at one x and y, and at one x.
+  [[nodiscard]] Index pitch() const { return round_up(3 * row, 2); }
+  [[nodiscard]] Index field_plane() const { return ny * pitch(); }
 
   // Vector p of a periodic row, moved by one voxel. Reads one value past either end of the row.
   [[nodiscard]] DMNKIT_INLINE Vec before(const Vec* values, Index p) const {
@@ -55,7 +58,7 @@ constexpr Index next(Index index, Index count) { return index == count - 1 ? 0 :
 // the stress over all voxels.
 class Field {
  public:
-  explicit Field(const Grid& grid) : values_((3 * grid.nx * grid.plane()) + (2 * kMargin)) {}
+  explicit Field(const Grid& grid) : values_((grid.nx * grid.field_plane()) + (2 * kMargin)) {}
 
   [[nodiscard]] Vec* data() { return values_.data() + kMargin; }
   [[nodiscard]] const Vec* data() const { return values_.data() + kMargin; }
@@ -101,7 +104,7 @@ template <typename Visit>
 DMNKIT_INLINE void for_each_strain(const Grid grid, const Field& field, Index x, Visit&& visit) {
   const Index row = grid.row;
   const auto row_at = [&, first = field.data()](Index i, Index j) {
-    return first + (((i * grid.ny) + j) * 3 * row);
+    return first + (((i * grid.ny) + j) * grid.pitch());
   };
   Vec mean[6];
   for (Index i = 0; i < 6; ++i) mean[i] = broadcast(field.mean[i]);
@@ -134,15 +137,20 @@ class ForceAssembler {
       : grid_(grid), planes_((kSlots * 6 * grid.plane()) + 1) {}
 
   // fill(x, stress) writes the plane x as [y][component][z], and leaves the padding zero.
-  template <typename Fill>
-  void assemble(Field& force, Fill&& fill) {
+  // finish(x) is called as soon as a plane of forces is written.
+  template <typename Fill, typename Finish = void (*)(Index)>
+  void assemble(Field& force, Fill&& fill, Finish&& finish = [](Index /*x*/) {}) {
+    const auto complete = [&](Index x) {
+      add_plane(x, force);
+      finish(x);
+    };
     force.mean = {};
     for (Index x = 0; x < grid_.nx; ++x) {
       fill(x, stress(x));
-      if (x >= 2) add_plane(x - 1, force);
+      if (x >= 2) complete(x - 1);
     }
-    if (grid_.nx > 1) add_plane(grid_.nx - 1, force);
-    add_plane(0, force);
+    if (grid_.nx > 1) complete(grid_.nx - 1);
+    complete(0);
   }
 
  private:
@@ -156,9 +164,9 @@ class ForceAssembler {
     const Vec* plane = stress(x);
     const Vec* plane_before = stress(previous(x, grid.nx));
     const Vec* plane_after = stress(next(x, grid.nx));
-    Vec* out = force.data() + (3 * x * grid.plane());
+    Vec* out = force.data() + (x * grid.field_plane());
     Vec sums[6] = {};
-    for (Index y = 0; y < grid.ny; ++y, out += 3 * row) {
+    for (Index y = 0; y < grid.ny; ++y, out += grid.pitch()) {
       const Vec* here = plane + (6 * row * y);
       const Vec* x_before = plane_before + (6 * row * y);
       const Vec* x_after = plane_after + (6 * row * y);
@@ -180,6 +188,7 @@ class ForceAssembler {
             (grid.before(here + (2 * row), p) - s[2]) +
             (kShear * ((s[4] - x_after[(4 * row) + p]) + (s[5] - y_after[(5 * row) + p])));
       }
+      if (grid.pitch() > 3 * row) out[3 * row] = Vec{};
     }
     for (Index i = 0; i < 6; ++i) force.mean[i] += total(sums[i]);
   }

@@ -67,6 +67,15 @@ DMNKIT_INLINE Vec load_unaligned(const Real* source) {
   return value;
 }
 
+// Starts to load these bytes into the second-level cache. They need not exist.
+template <std::size_t kBytes>
+DMNKIT_INLINE void prefetch(const void* start) {
+#pragma GCC unroll 16
+  for (std::size_t offset = 0; offset < kBytes; offset += 64) {
+    __builtin_prefetch(static_cast<const char*>(start) + offset, 0, 2);
+  }
+}
+
 DMNKIT_INLINE double total(Vec value) {
   double result = 0.0;
   for (Index lane = 0; lane < kWidth; ++lane) result += value[lane];

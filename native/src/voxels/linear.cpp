@@ -52,6 +52,7 @@ voxels::Stiffness effective_stiffness(const voxels::Cell& cell, double tolerance
       }
     }
   }
+  result.transform_seconds = equilibrium.transform_seconds();
   return result;
 }
 

@@ -49,6 +49,7 @@ struct Stiffness {
   Outcome outcome;
   Matrix6 matrix{};
   Effort effort;
+  double transform_seconds = 0.0;
 };
 
 struct MeanResponse {

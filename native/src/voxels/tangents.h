@@ -13,13 +13,19 @@ namespace dmnkit::DMNKIT_ISA {
 struct ExactTangent {
   Vec entries[kTriangle];
 
-  DMNKIT_INLINE void multiply(const Vec* strain, Vec* stress) const {
+  // Calls write(i, stress) for each component, and returns the stress's work.
+  template <typename Write>
+  DMNKIT_INLINE Vec multiply(const Vec* strain, const Write& write) const {
+    Vec work{};
 #pragma GCC unroll 6
     for (Index i = 0; i < 6; ++i) {
-      stress[i] = entries[triangle_index(i, 0)] * strain[0];
+      Vec stress = entries[triangle_index(i, 0)] * strain[0];
 #pragma GCC unroll 6
-      for (Index j = 1; j < 6; ++j) stress[i] += entries[triangle_index(i, j)] * strain[j];
+      for (Index j = 1; j < 6; ++j) stress += entries[triangle_index(i, j)] * strain[j];
+      write(i, stress);
+      work += stress * strain[i];
     }
+    return work;
   }
 };
 
@@ -63,9 +69,11 @@ class RoundedTangent {
     }
   }
 
-  DMNKIT_INLINE void multiply(const Floats* strain, Floats* stress) const {
-    const Floats scale = __builtin_bit_cast(Floats, words_[kWords - 1] & kUpperHalf);
-    for (Index i = 0; i < 6; ++i) stress[i] = Floats{};
+  template <typename Write>
+  DMNKIT_INLINE Floats multiply(const Floats* strain, const Write& write) const {
+    const Floats scale = __builtin_bit_cast(Floats, words_[kWords - 1] & kUpperHalf) * 0x1p-62F;
+    Floats stress[6];
+    Floats work{};
 #pragma GCC unroll 6
     for (Index i = 0; i < 6; ++i) {
       Floats row[6];
@@ -75,12 +83,16 @@ class RoundedTangent {
         const Index entry = triangle_index(i, j);
         const Words word = entry % 2 == 0 ? words_[entry / 2] << 16U : words_[entry / 2];
         row[j] = __builtin_convertvector(__builtin_bit_cast(Integers, word), Floats);
-        product += row[j] * strain[j];
+        product = j == i ? row[j] * strain[j] : product + (row[j] * strain[j]);
       }
-      product = product * scale * 0x1p-62F;
+      const Floats scaled = product * scale;
+      work += scaled * product;
 #pragma GCC unroll 6
-      for (Index j = i; j < 6; ++j) stress[j] += row[j] * product;
+      for (Index j = i; j < 6; ++j)
+        stress[j] = i == 0 ? row[j] * scaled : stress[j] + (row[j] * scaled);
+      write(i, stress[i]);
     }
+    return work;
   }
 
  private:

@@ -267,7 +267,7 @@ Evaluation VoxelLaws::evaluate(double time_step, const Snapshot& start, Snapshot
   Pass pass{time_step, &start, &end, move};
   equilibrium.assembler().assemble(force, [&](Index x, Vec* stresses) {
     pass.stresses = scalars(stresses);
-    pass.tangents = scalars(equilibrium.tangents(x)->entries);
+    pass.tangents = scalars(equilibrium.tangents().plane()->entries);
     write_strains(grid_, start.motion.displacement, x, strain_old_);
     write_strains(grid_, displacement, x, strain_new_);
     if (move.direction != nullptr) {
@@ -281,7 +281,7 @@ Evaluation VoxelLaws::evaluate(double time_step, const Snapshot& start, Snapshot
         evaluate_pure(batch, pass);
       }
     }
-    equilibrium.take_tangents(x);
+    equilibrium.tangents().take(x);
   });
 
   // Only the ratio of the medium's moduli matters: the geometric mean of the phases' ratios.

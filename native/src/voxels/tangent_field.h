@@ -1,0 +1,44 @@
+// The tangents of all voxels, as a table with an index for each vector of voxels.
+#pragma once
+
+#include "voxels/tangents.h"
+
+namespace dmnkit::DMNKIT_ISA {
+
+class TangentField {
+ public:
+  // A `constant` field is written once and kept exactly. Its equal vectors share an entry, so the
+  // pure voxels of linear phases take neither memory nor bandwidth.
+  TangentField(const Grid& grid, bool constant);
+
+  // Where to write a plane's tangents, as [y][vector along z], before taking them. The padding
+  // stays zero.
+  [[nodiscard]] ExactTangent* plane() { return plane_.data(); }
+  void take(Index x);
+
+  // Of a plane's vectors in the tables. Some more follow the last plane's, to prefetch by.
+  [[nodiscard]] const std::uint32_t* entries(Index x) const {
+    return entries_.data() + (x * plane_.size());
+  }
+  [[nodiscard]] const ExactTangent* exact() const { return exact_.data(); }
+  [[nodiscard]] const RoundedTangent* rounded() const { return rounded_.data(); }
+  // Exact tangents are quicker to apply, if they are few enough to stay in the cache.
+  [[nodiscard]] bool rounded_is_faster() const {
+    return kRounds && (!constant_ || 16 * exact_.size() > entries_.size());
+  }
+
+  static constexpr Index kLookAhead = 8;
+  static constexpr bool kRounds = std::is_same_v<Real, float>;
+
+ private:
+  std::uint32_t share(const ExactTangent& tangent);
+
+  bool constant_;
+  Buffer<ExactTangent> plane_;
+  Buffer<std::uint32_t> entries_;
+  Buffer<ExactTangent> exact_;
+  Buffer<RoundedTangent> rounded_;
+  Buffer<std::uint32_t> latest_;  // the last entry with each hash
+};
+
+}  // namespace dmnkit::DMNKIT_ISA
