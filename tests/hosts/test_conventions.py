@@ -193,7 +193,7 @@ def test_energies_add_up_to_the_work_done(new_point):
     point = new_point(random_model("plastic_creep"))
     change, work, stress = 1e-4 * DIRECTION, 0.0, np.zeros(6)
     for _ in range(300):
-        result = point.step(change, 1e3)
+        result = point.step(change, 1.0)
         work += (stress + result.stress) @ change / 2
         stress = result.stress
     assert result.energies.min() > 0.01 * work

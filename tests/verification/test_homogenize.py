@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hosts.models import INPUTS, neat_model, phases, random_model
+from hosts.models import neat_model, phases, random_model
+from networks import INPUTS
 from verification.staggered_reference import laminate_stiffness, random_stiffness
 
 import dmnkit
