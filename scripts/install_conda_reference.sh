@@ -1,13 +1,17 @@
 #!/usr/bin/env bash
-# Installs a reference program from conda-forge into the cache, and prints its prefix.
+# Installs a reference program or a compiler from conda-forge into the cache, and prints its prefix.
 set -euo pipefail
 
 case "${1:-}" in
-  fans) package=fans=0.6.2 proof=bin/FANS ;;
-  mfront) package=mfront=5.1 proof=bin/mfront ;;
-  onnxruntime) package="onnxruntime-cpp=1.24.*=*cpu" proof=include/onnxruntime ;;
+  code_aster) packages=("code-aster=18.1.*=*nompi*") proof=bin/run_aster ;;
+  fans) packages=(fans=0.6.2) proof=bin/FANS ;;
+  glibc_2_28)
+    packages=(gxx_impl_linux-64=12 sysroot_linux-64=2.28) proof=bin/x86_64-conda-linux-gnu-g++
+    ;;
+  mfront) packages=(mfront=5.1) proof=bin/mfront ;;
+  onnxruntime) packages=("onnxruntime-cpp=1.24.*=*cpu") proof=include/onnxruntime ;;
   *)
-    echo "usage: $0 fans|mfront|onnxruntime" >&2
+    echo "usage: $0 code_aster|fans|glibc_2_28|mfront|onnxruntime" >&2
     exit 2
     ;;
 esac
@@ -20,6 +24,6 @@ if [[ ! -e $prefix/$proof ]]; then
     exit 1
   fi
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-    "$package" >&2
+    "${packages[@]}" >&2
 fi
 echo "$prefix"

@@ -2,6 +2,6 @@
 # Installs the programs that `make verify` compares with.
 set -euo pipefail
 
-for name in mfront fans; do
+for name in mfront fans code_aster; do
   "$(dirname "$0")/install_conda_reference.sh" "$name"
 done

@@ -68,6 +68,11 @@ std::vector<fs::path> search_directories(JobDirectory job_directory) {
   return directories;
 }
 
+// What the material's files are called before their suffix. A star stands for any name.
+std::string file_stem(const char* cmname) {
+  return is_code_aster(cmname) ? "*" : model_name(cmname);
+}
+
 // Offers `accept` each file of these names, in any letter case, until it takes one.
 template <typename Accept>
 void find_file(const std::vector<fs::path>& directories, const std::vector<std::string>& names,
@@ -79,7 +84,8 @@ void find_file(const std::vector<fs::path>& directories, const std::vector<std::
     std::error_code unreadable;
     for (const fs::path& path : fs::directory_iterator(directory, unreadable)) {
       const auto matches = [&](const std::string& name) {
-        return strcasecmp(path.filename().c_str(), name.c_str()) == 0;
+        return strcasecmp(path.filename().c_str(), name.c_str()) == 0 ||
+               name == "*" + path.extension().string();
       };
       if (std::none_of(names.begin(), names.end(), matches)) continue;
       try {
@@ -106,19 +112,18 @@ const char* choice(const std::array<const char*, Count>& names, double code, con
 }
 
 void load_field(JobMaterial& entry, const std::vector<fs::path>& directories) {
-  find_file(
-      directories, {model_name(entry.cmname.data()) + ".dmnfield"}, [&](const fs::path& path) {
-        const PointField& field = entry.field.emplace(path.string());
-        if (static_cast<double>(field.digest()) != entry.constants.field_digest) return false;
-        if (field.instances() != std::vector<std::string>{""}) {
-          entry.get_part_info = reinterpret_cast<GetPartInfo>(dlsym(RTLD_DEFAULT, "getpartinfo_"));
-          if (entry.get_part_info == nullptr) {
-            throw std::invalid_argument(path.string() +
-                                        " names instances, but this host has no GETPARTINFO");
-          }
-        }
-        return true;
-      });
+  find_file(directories, {file_stem(entry.cmname.data()) + ".dmnfield"}, [&](const fs::path& path) {
+    const PointField& field = entry.field.emplace(path.string());
+    if (static_cast<double>(field.digest()) != entry.constants.field_digest) return false;
+    if (field.instances() != std::vector<std::string>{""}) {
+      entry.get_part_info = reinterpret_cast<GetPartInfo>(dlsym(RTLD_DEFAULT, "getpartinfo_"));
+      if (entry.get_part_info == nullptr) {
+        throw std::invalid_argument(path.string() +
+                                    " names instances, but this host has no GETPARTINFO");
+      }
+    }
+    return true;
+  });
 }
 
 std::unique_ptr<JobMaterial> load(const char* cmname, const double* props,
@@ -138,7 +143,7 @@ std::unique_ptr<JobMaterial> load(const char* cmname, const double* props,
       choice(kSolvers, constants.solver, "solver"),
       choice(kInstructionSets, constants.instruction_set, "instruction set"),
       constants.single_step == 0.0};
-  const std::string name = model_name(cmname);
+  const std::string name = file_stem(cmname);
   find_file(directories, {name + ".dmn", name + ".onnx"}, [&](const fs::path& path) {
     const Model model = read_model(path.string(), options);
     entry->material = model.material;

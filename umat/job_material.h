@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model_file.h"
@@ -46,6 +47,10 @@ struct JobMaterial {
   mutable std::atomic<bool> field_misplaced{false};
   const JobMaterial* next = nullptr;
 };
+
+// code_aster passes the name of its relation as CMNAME, which no exported material may have. Its
+// files are therefore found by their hashes alone.
+inline bool is_code_aster(const char* cmname) { return std::string_view(cmname, 5) == "UMAT "; }
 
 // CMNAME after its last '@', without the padding.
 std::string model_name(const char* cmname);

@@ -114,6 +114,7 @@ def test_a_file_cannot_be_the_folder(tmp_path, output):
         ("a\n*Step, b", "A__STEP__B"),
         ("../x", "M____X"),
         ("abq_", "M_ABQ_"),
+        ("umat", "M_UMAT"),
     ],
 )
 def test_a_name_cannot_break_out_of_its_place(text, name):

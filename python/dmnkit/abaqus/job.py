@@ -1,5 +1,6 @@
 """The files that make a job folder run on its own."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -9,13 +10,21 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dmnkit.abaqus.selftest import expected_response, selftest_values
-from dmnkit.abaqus.user_material import CALCULIX_LIBRARY, Solver, UserMaterial
+from dmnkit.abaqus.user_material import UMAT_LIBRARY, Solver, UserMaterial
 from dmnkit.errors import InputError
 from dmnkit.loading import write_response
 from dmnkit.model_file import SurrogateFile, write_model
 from dmnkit.onnx_runtime import LIBRARY_NAME, runtime_library
 
 SHIM = "dmnkit_umat.f"
+_UMAT_FILE = f"lib{UMAT_LIBRARY}.so"
+_COPIED: dict[Solver, tuple[str, ...]] = {
+    "abaqus": (SHIM, "libdmnkit.so"),
+    "calculix": (SHIM, "libdmnkit.so", _UMAT_FILE),
+    "code_aster": (_UMAT_FILE,),
+}
+_DECK_FILES = ("material.inp", "selftest.inp", "abaqus_v6.env")
+_COMMAND_FILES = ("dmnkit_material.py", "selftest.comm", "selftest.mail")
 
 
 def native_directory() -> Path:
@@ -26,10 +35,24 @@ def native_directory() -> Path:
 
 
 def run_command(solver: Solver, job_name: str) -> str:
-    """The shell line that runs the deck `job_name`.inp from within its job folder."""
+    """The shell line that runs the job from within its folder."""
+    if solver == "code_aster":
+        return f"run_aster {shlex.quote(job_name)}.comm"
     if solver == "calculix":
         return f"LD_LIBRARY_PATH=.:$LD_LIBRARY_PATH ccx -i {shlex.quote(job_name)}"
     return f"abaqus job={shlex.quote(job_name)} user={SHIM} interactive"
+
+
+def written_files(solver: Solver) -> tuple[str, ...]:
+    """The solver's input files in a job folder, of which the first defines the material."""
+    return _COMMAND_FILES if solver == "code_aster" else _DECK_FILES
+
+
+def needed_glibc(folder: Path) -> str:
+    """The oldest C library, such as "2.28", that loads all the libraries in a folder."""
+    contents = (path.read_bytes() for path in folder.glob("lib*.so*"))
+    minors = (int(minor) for data in contents for minor in re.findall(rb"GLIBC_2\.(\d+)", data))
+    return f"2.{max(minors, default=0)}"
 
 
 def write_job_files(folder: Path, materials: Sequence[UserMaterial]) -> None:
@@ -44,8 +67,7 @@ def write_job_files(folder: Path, materials: Sequence[UserMaterial]) -> None:
             shutil.copy(runtime_library(), folder / LIBRARY_NAME)
         if material.field is not None:
             material.field.write(folder / f"{material.name}.dmnfield")
-    libraries = ["dmnkit", CALCULIX_LIBRARY] if solver == "calculix" else ["dmnkit"]
-    for name in (SHIM, *(f"lib{library}.so" for library in libraries)):
+    for name in _COPIED[solver]:
         shutil.copy(native_directory() / name, folder)
 
     tested = replace(materials[0], field=None)
@@ -58,10 +80,11 @@ def write_job_files(folder: Path, materials: Sequence[UserMaterial]) -> None:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    for name, values in (
-        ("material.inp", {"materials": materials}),
-        ("selftest.inp", selftest_values(tested, response)),
-        ("abaqus_v6.env", {}),
-        ("README.txt", {"materials": materials, "command": run_command(solver, "selftest")}),
-    ):
+    values = selftest_values(tested, response) | {
+        "materials": materials,
+        "library": _UMAT_FILE,
+        "command": run_command(solver, "selftest"),
+        "glibc": needed_glibc(folder),
+    }
+    for name in (*written_files(solver), "README.txt"):
         (folder / name).write_text(templates.get_template(f"{name}.jinja").render(values))

@@ -17,7 +17,7 @@ from dmnkit.tensors import Array
 if TYPE_CHECKING:
     from dmnkit import _kernel
 
-Solver = Literal["abaqus", "calculix"]
+Solver = Literal["abaqus", "calculix", "code_aster"]
 Units = Literal["N-mm-s", "N-m-s"]
 STRESS_SCALE: dict[Units, float] = {"N-mm-s": 1.0, "N-m-s": 1e6}
 
@@ -27,14 +27,14 @@ KERNEL_SOLVERS = ("tree", "lapack", "sparse")
 INSTRUCTION_SETS = ("auto", "scalar", "baseline", "avx2", "avx512")
 BOOKKEEPING_SIZE = 26
 
-CALCULIX_LIBRARY = "DMNUMAT"
+UMAT_LIBRARY = "DMNUMAT"  # exports umat_, for the solvers that compile nothing
 
 
 def safe_name(text: str) -> str:
-    """A name that is valid for a material and a file, in both solvers."""
+    """A name that is valid for a material and a file, in every solver."""
     name = re.sub("[^A-Z0-9_]", "_", text.upper())
-    # Abaqus keeps ABQ_ for its own user materials.
-    return (name if re.match("(?!ABQ_)[A-Z]", name) else f"M_{name}")[:50]
+    # Abaqus keeps ABQ_ for its own user materials, and the library knows code_aster by UMAT.
+    return (name if re.match("(?!ABQ_|UMAT$)[A-Z]", name) else f"M_{name}")[:50]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ class UserMaterial:
     @property
     def deck_name(self) -> str:
         """What a section calls the material. CalculiX reads the library and the symbol from it."""
-        prefix = f"@ABAQUS_{CALCULIX_LIBRARY}_UMAT@" if self.solver == "calculix" else ""
+        prefix = f"@ABAQUS_{UMAT_LIBRARY}_UMAT@" if self.solver == "calculix" else ""
         return prefix + self.name
 
     @property

@@ -15,7 +15,7 @@ def export(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn or .onnx file.")],
     output: Annotated[Path, Option("--output", "-o", help="The job folder to write.")],
     solver: Annotated[
-        Literal["abaqus", "calculix"], Option(help="The finite element solver.")
+        Literal["abaqus", "calculix", "code_aster"], Option(help="The finite element solver.")
     ] = "abaqus",
     units: Annotated[
         Literal["N-mm-s", "N-m-s"] | None,
@@ -75,7 +75,7 @@ def export(
         Solver, Option(help="All give the same answer; tree is fastest.")
     ] = Solver.tree,
 ) -> None:
-    """Write a self-contained job folder for Abaqus or CalculiX, with your deck if you give one."""
+    """Write a self-contained job folder for a solver, with your deck if you give one."""
     tensor = parse_orientation(orientation)
     reading = (field_scale, field_rotation, field_shift, field_axes, field_name, field_mesh)
     mapping = (field_thickness, components, max_distance)
@@ -86,7 +86,7 @@ def export(
     if deck is None:
         if elset or orientations or also:
             raise InputError("--elset, --orientations and --also need a deck; add --deck")
-        from dmnkit.abaqus.job import run_command
+        from dmnkit.abaqus.job import needed_glibc, run_command, written_files
         from dmnkit.reports.job_summary import ranges_text
         from dmnkit.workflows.export import export as export_material
 
@@ -101,9 +101,10 @@ def export(
             kernel_solver=kernel_solver.value,
         )
         name = material.name if elastic else material.deck_name
-        typer.echo(f"Wrote {output}, with the material {name} in material.inp.")
+        typer.echo(f"Wrote {output}, with the material {name} in {written_files(solver)[0]}.")
         typer.echo(f"Valid for: {ranges_text(material.model)}")
         if not elastic:
+            typer.echo(f"Needs: Linux with glibc {needed_glibc(output)} or newer")
             typer.echo(f"Run the self-test in that folder: {run_command(solver, 'selftest')}")
         return
 

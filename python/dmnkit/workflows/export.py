@@ -1,4 +1,4 @@
-"""A model as a self-contained job folder for Abaqus or CalculiX."""
+"""A model as a self-contained job folder for Abaqus, CalculiX or code_aster."""
 
 from numpy.typing import ArrayLike
 
@@ -6,6 +6,7 @@ from dmnkit.abaqus.elastic import elastic_card
 from dmnkit.abaqus.job import write_job_files
 from dmnkit.abaqus.job_folder import job_folder
 from dmnkit.abaqus.user_material import Solver, Units, UserMaterial, safe_name
+from dmnkit.errors import InputError
 from dmnkit.files import PathLike
 from dmnkit.model_file import ModelFile, read_model
 
@@ -27,6 +28,8 @@ def export(
     `volume_fraction` replace the model's own. With `elastic` the folder holds only a plain card.
     `export_part` also patches a deck.
     """
+    if elastic and solver == "code_aster":
+        raise InputError("elastic cards are for Abaqus and CalculiX; leave out --elastic")
     model_path = None if isinstance(model, ModelFile) else model
     model = model if isinstance(model, ModelFile) else read_model(model)
     material = UserMaterial(

@@ -80,6 +80,11 @@ def export_part(
     `units` are the deck's. Without them it must look like N-mm-s. With `elastic` the job has plain
     orthotropic materials and needs no subroutine.
     """
+    if solver == "code_aster":
+        raise InputError(
+            f"{deck}: only decks of Abaqus and CalculiX can be patched; leave out --deck, and "
+            "use the material as the job's README.txt shows"
+        )
     regions = [regions] if isinstance(regions, Region) else regions
     if not regions or not all(region.names for region in regions):
         raise InputError(f"{deck}: no element set is chosen; name one by --elset")

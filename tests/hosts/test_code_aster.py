@@ -1,0 +1,130 @@
+"""Exported jobs in conda-forge's code_aster, a solver that runs as it is packaged."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hosts.models import random_model
+from scipy.spatial.transform import Rotation
+
+from dmnkit import Load, export, read_model, simulate, write_model
+from dmnkit.files import cache_directory
+from dmnkit.loading import drive
+from dmnkit.tensors import MANDEL, components_to_matrix, in_plane_rotation
+
+pytestmark = pytest.mark.verify
+
+CREEP = Path(__file__).with_name("code_aster_creep.comm")
+# A ramp, a hold of 1,000 hours, and a partial unloading.
+TIMES = np.r_[np.linspace(0, 8, 9), np.geomspace(10, 3.6e6, 48), 3.6e6 + np.arange(1, 5)]
+FACTORS = np.interp(TIMES, [0, 8, 3.6e6, TIMES[-1]], [0, 1, 1, 0.4])
+POINT_SIMULATION = """
+import sys
+from code_aster import CA
+from code_aster.Commands import *
+DEBUT()
+sys.path.insert(0, str(CA.basedir))
+import dmnkit_material
+SIMU_POINT_MAT(
+    SUPPORT="POINT",
+    MATER=DEFI_MATERIAU(UMAT=dmnkit_material.UMAT, ELAS=_F(E=3000.0, NU=0.3)),
+    COMPORTEMENT=dmnkit_material.COMPORTEMENT,
+    INCREMENT=_F(LIST_INST=DEFI_LIST_REEL(VALE=[0.0, 1.0])),
+    EPSI_IMPOSE=_F(EPXX=DEFI_FONCTION(NOM_PARA="INST", VALE=[0, 0, 1, 0.01])),
+)
+FIN()
+"""
+
+
+def run_aster(job, command_file):
+    return subprocess.run(
+        [cache_directory() / "code_aster" / "bin" / "run_aster", command_file],
+        cwd=job,
+        env={"PATH": os.defpath, "HOME": str(job), "OMP_NUM_THREADS": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "units"), [("pbt_gf30.dmn", "N-m-s"), ("j2_glass_gru.onnx", "N-mm-s")]
+)
+def test_the_selftest_passes_in_a_moved_folder_among_other_models(examples, tmp_path, name, units):
+    model = read_model(examples / "models" / name)
+    export(model, tmp_path / "job", solver="code_aster", units=units)
+    job = (tmp_path / "job").rename(tmp_path / "moved job")
+    for other in "AZ":
+        write_model(random_model("j2"), job / f"{other}.dmn")
+    run = run_aster(job, "selftest.comm")
+    assert run.returncode == 0, run.stdout
+    assert re.search("^dmnkit self-test: passed", run.stdout, re.MULTILINE)
+
+
+TURNED = Rotation.from_euler("ZYX", [30, -20, 50], degrees=True).as_matrix()
+FAR_AXIS = {"ANGL_AXE": [30, -20], "ORIG_AXE": (-1e7 * TURNED[:, 2]).tolist()}
+
+
+@pytest.mark.parametrize(
+    ("elements", "keywords", "axes"),
+    [
+        ("3D", {"ANGL_REP": [30, -20, 50]}, TURNED),
+        ("3D", FAR_AXIS, TURNED),
+        ("D_PLAN", {"ANGL_REP": [30]}, in_plane_rotation(30)),
+        ("C_PLAN", {"ANGL_REP": [30]}, in_plane_rotation(30)),
+    ],
+    ids=["solid", "cylindrical axes", "plane strain", "plane stress"],
+)
+def test_creep_in_turned_axes_matches_simulate(pbt_gf30, tmp_path, elements, keywords, axes):
+    stress = np.array([30, 6, -4, 14, -6, 8] if elements == "3D" else [36, 6, 0, 14, 0, 0])
+    export(pbt_gf30, tmp_path, solver="code_aster")
+    case = {"elements": elements, "axes": keywords, "stress": components_to_matrix(stress).tolist()}
+    case |= {"times": TIMES.tolist(), "factors": FACTORS.tolist()}
+    (tmp_path / "case.json").write_text(json.dumps(case))
+    run = run_aster(tmp_path, shutil.copy(CREEP, tmp_path))
+    assert run.returncode == 0, run.stdout
+    found = np.load(tmp_path / "strains.npy")
+
+    # In plane stress code_aster reports the thickness strain from ELAS, not from the material.
+    columns = {"3D": range(6), "D_PLAN": range(4), "C_PLAN": [0, 1, 3]}[elements]
+
+    def deviation(response):
+        expected = (response.strain / MANDEL)[:, None, columns]
+        return np.abs(found[..., columns] - expected).max() / expected.max()
+
+    # The plane elements have no shear strain out of their plane.
+    controlled = np.array([1, 1, elements != "D_PLAN", 1, *[elements == "3D"] * 2], dtype=bool)
+    unturned = Load(TIMES, np.outer(FACTORS, stress * MANDEL), controlled)
+    load = replace(unturned, rotation=axes.T)
+    error = deviation(simulate(pbt_gf30, load))
+    at_equal_steps = deviation(drive(pbt_gf30.kernel().material, load, tolerance=0.0))
+    print(f"{error:.3%} from simulate, and {at_equal_steps:.1e} at equal steps")
+    assert error < 0.005
+    assert at_equal_steps < 1e-4
+    # Neither the axes nor the creep could go wrong unnoticed.
+    assert deviation(simulate(pbt_gf30, unturned)) > 0.1
+    assert found[-5].max() > 1.2 * found[8].max()
+
+
+def test_a_stale_model_ends_the_job_with_its_cause(tmp_path):
+    export(random_model("j2"), tmp_path, solver="code_aster")
+    write_model(random_model("j2", seed=1), tmp_path / "J2.dmn")
+    run = run_aster(tmp_path, "selftest.comm")
+    assert run.returncode != 0
+    assert re.search(r"dmnkit error: .*J2\.dmn is not the file", run.stdout)
+
+
+def test_the_point_simulator_is_refused(tmp_path):
+    export(random_model("j2"), tmp_path, solver="code_aster")
+    (tmp_path / "point.comm").write_text(POINT_SIMULATION)
+    run = run_aster(tmp_path, "point.comm")
+    assert run.returncode != 0
+    assert re.search('dmnkit error: .* use SUPPORT="ELEMENT"', run.stdout)
