@@ -22,14 +22,27 @@ inline void require(bool condition, const std::string& message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
-inline Json parse_json(const std::string& text) {
-  require(text.size() <= kMaxModelBytes, "the model is larger than the limit of 64 MiB");
-  const auto check_nesting = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kMaxJsonNesting)
+// Scans the text, since the parser takes quadratic time on long lists once it has a callback.
+inline void check_nesting(const std::string& text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t k = 0; k < text.size() && depth >= 0; ++k) {
+    const char letter = text[k];
+    if (letter == '"') quoted = !quoted;
+    if (quoted) {
+      if (letter == '\\') ++k;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > kMaxJsonNesting) {
       throw std::invalid_argument("the model nests deeper than 32 levels");
-    return true;
-  };
-  Json parsed = Json::parse(text, check_nesting, false);
+    }
+  }
+}
+
+inline Json parse_json(const std::string& text) {
+  require(text.size() <= kMaxModelBytes, "the model is larger than the limit of 64 MB");
+  check_nesting(text);
+  Json parsed = Json::parse(text, nullptr, false);
   require(parsed.is_object(), "the model is truncated or is not JSON; copy or export it again");
   return parsed;
 }

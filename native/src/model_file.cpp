@@ -127,7 +127,8 @@ std::unique_ptr<LinearSolver> make_solver(const std::string& name, const Sweeps&
 
 std::shared_ptr<const Material> read_network(const Json& file, const KernelOptions& options) {
   const Json& tables = field(file, "phases");
-  require(tables.is_array() && !tables.empty(), "'phases' must be a list of phases");
+  require(tables.is_array() && !tables.empty() && tables.size() <= kMaxLeaves,
+          "'phases' must be a list of 1 to 4096 phases");
   Phases phases;
   bool symmetric = true;
   for (const Json& table : tables) {

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FORMAT = "dmnkit-model"
 FORMAT_VERSION = 1
 SIZE_LIMIT = 64 * MEGABYTE
+NESTING_LIMIT = 32
 _ONNX_START = "\x08"  # the tag of its version
 
 
@@ -170,6 +171,15 @@ def _finite(text: str) -> float:
     return number
 
 
+def _check_nesting(content: dict[str, Any]) -> None:
+    level: list[Any] = [content]
+    for _ in range(NESTING_LIMIT):
+        groups = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for group in groups for item in group if isinstance(item, dict | list)]
+    if level:
+        raise RecursionError
+
+
 def read_model(path: PathLike) -> ModelFile:
     """Reads a model file and has the kernel check it."""
     text = read_text(path, SIZE_LIMIT)
@@ -180,7 +190,12 @@ def read_model(path: PathLike) -> ModelFile:
         raise InputError(f"{path}: not a dmnkit model file; {remedy}")
     try:
         content = json.loads(text, parse_float=_finite, parse_constant=_finite)
-    except (ValueError, RecursionError) as error:
+        _check_nesting(content)
+    except RecursionError:
+        raise InputError(
+            f"{path}: the model nests deeper than {NESTING_LIMIT} levels; copy or make it again"
+        ) from None
+    except ValueError as error:
         raise InputError(
             f"{path}: the model file is truncated or damaged ({error}); copy or make it again"
         ) from None
@@ -195,7 +210,7 @@ def read_model(path: PathLike) -> ModelFile:
     model = validated(ModelFile, {**content, "format_version": version}, path)
     try:
         _state_layout(model)
-    except (InputError, RecursionError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}; copy or make the model again") from None
     return model
 

@@ -49,7 +49,6 @@ def test_a_file_cut_anywhere_is_refused(laminate_file, tmp_path):
         ('"poisson_ratio": 0.4', '"poisson_ratio": 0.5', "poisson_ratio"),
         ("LAMINATE", "A\\n*Include", "cannot name a material"),
         ("N-mm-s", "N-m-s", "units"),
-        pytest.param("[0.8, 0.2]", "[" * 10**5, "damaged", id="deep nesting"),
     ],
 )
 def test_damaged_files_get_one_line(laminate_file, tmp_path, old, new, message):

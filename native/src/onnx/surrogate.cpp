@@ -142,7 +142,7 @@ class Surrogate final : public Material {
 }  // namespace
 
 ParsedSurrogate parse_surrogate(const std::string& bytes, const std::string& runtime_library) {
-  require(bytes.size() <= kMaxModelBytes, "the model is larger than the limit of 64 MiB");
+  require(bytes.size() <= kMaxModelBytes, "the model is larger than the limit of 64 MB");
   Session session(bytes, runtime_library);
   std::string manifest = session.metadata("dmnkit");
   require(!manifest.empty(), "this ONNX file is not from `dmnkit surrogate train`");

@@ -17,7 +17,7 @@ Ids = NDArray[np.int64]
 _LARGEST = 1e18  # no id, length or angle is larger, and ids must fit 64 bits
 _FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
 _INTEGER = re.compile(r"[-+]?\d{1,18}")
-_REAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?")
+_REAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eEdD][-+]?\d+)?")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Finds the keyword blocks of a deck and of the files that it includes."""
 
 import codecs
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -128,6 +129,7 @@ class _Scanner:
         """Solvers look in the job's folder; people also mean the including file's."""
         name = block.value("INPUT").replace("\\", "/")
         for folder in (self.folder, block.header.source.path.parent):
-            if "\0" not in name and (folder / name).is_file():
+            # Path.is_file would raise for a name that is too long.
+            if os.path.isfile(folder / name):  # noqa: PTH113
                 return folder / name
         raise block.error(f"the file '{name}' is not there; correct the path")
