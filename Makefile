@@ -4,6 +4,7 @@ PYTHON ?= python3
 # The release that the project is tested with. The package itself accepts a range.
 TORCH ?= torch==2.13.0
 PYTEST_ARGS ?=
+FUZZ_SECONDS ?= 30
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
@@ -15,20 +16,27 @@ PIP := .venv/bin/python -m pip install --quiet
 NATIVE_SOURCES := CMakeLists.txt $(shell find native umat -type f)
 CPP_SOURCES = $(shell find $(wildcard native umat tests benchmarks) \
 	-name '*.cpp' -o -name '*.c' -o -name '*.h')
+# Those that call the kernel or the UMAT within pytest's own process.
+KERNEL_TESTS := tests/contract tests/verification/test_{network,phase_laws}.py \
+	tests/hosts/test_{conventions,failures,point_field}.py tests/fuzz/test_{increments,models}.py
 
 # Installs a list from pyproject.toml, given as an expression in its content `p`.
 install_listed = .venv/bin/python -c 'import tomllib; \
 	p = tomllib.load(open("pyproject.toml", "rb")); print(*$(1), sep="\n")' | $(PIP) -r /dev/stdin
 
-.PHONY: help setup demo test lint verify system-packages
+.PHONY: help setup demo test lint verify sanitize fuzz check-package glibc-2.28 system-packages
 .NOTPARALLEL:
 
 help:
-	@echo "make setup    install dmnkit into .venv"
-	@echo "make demo     build and train a model, plot its creep, write a job folder into demo/"
-	@echo "make test     run the linters and the tests, those in CalculiX included"
-	@echo "make lint     run the linters and the type checker"
-	@echo "make verify   compare with MFront and FANS, which it installs from conda-forge"
+	@echo "make setup          install dmnkit into .venv"
+	@echo "make demo           build and train a model, plot its creep, write a job folder into demo/"
+	@echo "make glibc-2.28     make the libraries of job folders fit older clusters, and check them"
+	@echo "make test           run the linters and the tests, those in CalculiX included"
+	@echo "make lint           run the linters and the type checker"
+	@echo "make verify         compare with MFront, FANS and code_aster, from conda-forge"
+	@echo "make sanitize       run the kernel's tests under three sanitizers"
+	@echo "make fuzz           try random increments, decks, model files and calls"
+	@echo "make check-package  install the last commit from a wheel and from a git URL, and run it"
 
 setup: .venv/.package
 
@@ -81,3 +89,28 @@ test: lint
 verify: setup .venv/.tools
 	scripts/install_references.sh
 	pytest -m verify $(PYTEST_ARGS)
+
+# Python itself is not instrumented, and never frees some memory. The fuzzers look for leaks.
+sanitize: setup .venv/.tools
+	scripts/build_variant.sh address _kernel dmnkit
+	LD_PRELOAD=$$(clang -print-file-name=libclang_rt.asan-$$(uname -m).so) \
+		ASAN_OPTIONS=detect_leaks=0 pytest --kernel address --capture=sys $(KERNEL_TESTS) $(PYTEST_ARGS)
+	scripts/build_variant.sh thread _kernel dmnkit
+	LD_PRELOAD=$$(gcc -print-file-name=libtsan.so) TSAN_OPTIONS=halt_on_error=1 OMP_NUM_THREADS=1 \
+		pytest --kernel thread --capture=sys tests/contract $(PYTEST_ARGS)
+	pytest tests/hosts/test_threads.py $(PYTEST_ARGS)
+
+fuzz: setup .venv/.tools
+	pytest --thorough -rP tests/fuzz $(PYTEST_ARGS)
+	scripts/build_variant.sh address fuzzers
+	pytest --fuzz-seconds $(FUZZ_SECONDS) -rP tests/fuzz/campaign.py $(PYTEST_ARGS)
+
+check-package: setup .venv/.tools
+	pytest tests/install/check_package.py $(PYTEST_ARGS)
+
+# The libraries replace the package's own, until a change of the sources has those built again.
+glibc-2.28: setup .venv/.tools
+	scripts/build_variant.sh glibc_2_28 dmnkit
+	install build/glibc_2_28/install/dmnkit/umat/*.so \
+		"$$(python -c 'from dmnkit.abaqus import job; print(job.native_directory())')"
+	pytest -rP tests/install/check_glibc.py $(PYTEST_ARGS)

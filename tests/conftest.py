@@ -1,3 +1,5 @@
+import importlib.util
+import sys
 import warnings
 from pathlib import Path
 
@@ -14,6 +16,7 @@ settings.register_profile(
     database=None,
     suppress_health_check=[HealthCheck.too_slow],
 )
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=2000)
 settings.load_profile("seeded")
 
 
@@ -24,6 +27,24 @@ def pytest_addoption(parser):
         default=ROOT.parent / "shared" / "data",
         help="the folder of measurements and outside decks, which are not part of the repository",
     )
+    parser.addoption("--thorough", action="store_true", help="try far more random inputs")
+    parser.addoption("--fuzz-seconds", type=int, default=30, help="for each libFuzzer program")
+    parser.addoption(
+        "--kernel",
+        metavar="VARIANT",
+        help="test the kernel and the UMAT that `scripts/build_variant.sh VARIANT` has built",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--thorough"):
+        settings.load_profile("thorough")
+    if variant := config.getoption("--kernel"):
+        assert "dmnkit._kernel" not in sys.modules, "the installed kernel is loaded already"
+        [path] = (ROOT / "build" / variant / "install" / "dmnkit").glob("_kernel.*")
+        spec = importlib.util.spec_from_file_location("dmnkit._kernel", path)
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
 
 
 @pytest.fixture(scope="session")

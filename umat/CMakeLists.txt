@@ -1,6 +1,7 @@
 add_library(dmnkit_host OBJECT
   ../native/src/c_api.cpp job_material.cpp plane_stress.cpp point_field.cpp point_update.cpp umat.cpp)
-target_link_libraries(dmnkit_host PUBLIC dmnkit_core Eigen3::Eigen ${CMAKE_DL_LIBS})
+find_package(Threads REQUIRED)
+target_link_libraries(dmnkit_host PUBLIC dmnkit_core Eigen3::Eigen Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(dmnkit_host PRIVATE -ffunction-sections)
 
 # A host brings its own C++ runtime, so ours is linked in and hidden. The library is never unloaded,
@@ -9,8 +10,12 @@ function(add_host_library name exports)
   add_library(${name} SHARED ${ARGN})
   target_link_libraries(${name} PRIVATE dmnkit_host)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
-  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -s
-    LINKER:--version-script=${script} LINKER:--gc-sections,--as-needed,--no-undefined,-z,nodelete)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${script}
+    LINKER:--gc-sections,--as-needed,-z,nodelete)
+  # A sanitizer comes with the host, has to see the runtime's calls, and reports by symbols.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -s LINKER:--no-undefined)
+  endif()
   set_property(TARGET ${name} PROPERTY LINK_DEPENDS ${script})
   install(TARGETS ${name} LIBRARY DESTINATION dmnkit/umat COMPONENT dmnkit)
 endfunction()

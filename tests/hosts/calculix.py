@@ -58,3 +58,11 @@ def run_calculix(folder, job_name, threads=1):
         check=False,
     )
     return CalculixRun(result.stdout, Path(folder) / f"{job_name}.inp")
+
+
+def selftest_deviation(job, name="selftest"):
+    expected = np.loadtxt(job / "selftest_expected.csv", delimiter=",", skiprows=1)[1:]
+    tables = run_calculix(job, name).tables("stresses")
+    np.testing.assert_allclose(list(tables), expected[:, 0], rtol=1e-6)
+    found = np.array([table[:, 2:] for table in tables.values()])
+    return np.abs(found - expected[:, None, 7:]).max() / expected[:, 7:].max()

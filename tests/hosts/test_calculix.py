@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from hosts.abaqus_route import NATIVE
-from hosts.calculix import run_calculix
+from hosts.calculix import run_calculix, selftest_deviation
 from hosts.models import random_model
 from scipy.spatial.transform import Rotation
 
@@ -37,14 +37,6 @@ def gauge(run):
     tables = run.tables("displacements")
     assert tables, run.output
     return np.array(list(tables)), np.array([table[0, 1:] for table in tables.values()])
-
-
-def selftest_deviation(job, name="selftest"):
-    expected = np.loadtxt(job / "selftest_expected.csv", delimiter=",", skiprows=1)[1:]
-    tables = run_calculix(job, name).tables("stresses")
-    assert list(tables) == pytest.approx(expected[:, 0])
-    found = np.array([table[:, 2:] for table in tables.values()])
-    return np.abs(found - expected[:, None, 7:]).max() / expected[:, 7:].max()
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 """A cold start with two materials on 16 threads."""
 
 import subprocess
-import sys
-import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -54,19 +52,8 @@ def test_threads_equal_the_serial_run(run, host, tmp_path):
 
 
 def build_sanitized_library():
-    """Unoptimized, and in a folder that is kept, so only changed sources are compiled again."""
-    folder, packages = ROOT / "build" / "thread_sanitizer", sysconfig.get_path("purelib")
-    tools = Path(sys.executable).parent
-    options = {
-        "CMAKE_CXX_FLAGS": "-fsanitize=thread",
-        "CMAKE_MAKE_PROGRAM": tools / "ninja",
-        "CMAKE_PREFIX_PATH": f"{packages};{packages}/pybind11",
-        "Python_EXECUTABLE": sys.executable,
-    }
-    definitions = [f"-D{name}={value}" for name, value in options.items()]
-    subprocess.run([tools / "cmake", "-GNinja", "-S", ROOT, "-B", folder, *definitions], check=True)
-    subprocess.run([tools / "cmake", "--build", folder, "--target", "DMNUMAT"], check=True)
-    return folder / "umat" / "libDMNUMAT.so"
+    subprocess.run([ROOT / "scripts" / "build_variant.sh", "thread", "DMNUMAT"], check=True)
+    return ROOT / "build" / "thread" / "umat" / "libDMNUMAT.so"
 
 
 def test_thread_sanitizer_finds_no_race(run, tmp_path):

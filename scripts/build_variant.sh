@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Builds CMake targets in another way than `make setup` does, in build/VARIANT, which is kept.
+#   address     Clang with the address and undefined-behavior sanitizers, and libFuzzer's coverage
+#   thread      GCC with the thread sanitizer
+#   glibc_2_28  optimized, by conda-forge's GCC against the C library of RHEL 8
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+usage="usage: $0 address|thread|glibc_2_28 TARGET..."
+variant=${1:?$usage}
+: "${2:?$usage}"
+export PATH=$PWD/.venv/bin:$PATH
+
+case $variant in
+  address)
+    scripts/apt_install.sh clang libclang-rt-dev llvm
+    export CC=clang CXX=clang++
+    flags="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all"
+    flags+=" -fsanitize=address,undefined,fuzzer-no-link"
+    ;;
+  thread) flags=-fsanitize=thread ;;
+  glibc_2_28)
+    tools=$(scripts/install_conda_reference.sh glibc_2_28)/bin/x86_64-conda-linux-gnu
+    export CC=$tools-gcc CXX=$tools-g++
+    flags="-O3 -DNDEBUG"
+    ;;
+  *)
+    echo "$usage" >&2
+    exit 2
+    ;;
+esac
+
+if command -v ccache >/dev/null; then
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+fi
+packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+cmake -G Ninja -S . -B "build/$variant" --log-level=WARNING -DCMAKE_CXX_FLAGS="$flags" \
+  -DCMAKE_PREFIX_PATH="$packages;$packages/pybind11" -DPython_EXECUTABLE="$(command -v python)"
+cmake --build "build/$variant" --target "${@:2}"
+# Laid out as in the package, for `pytest --kernel`.
+for target in "${@:2}"; do
+  cmake --install "build/$variant" --component "$target" --prefix "build/$variant/install"
+done
