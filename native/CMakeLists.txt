@@ -1,5 +1,8 @@
+find_package(Threads REQUIRED)
+
 add_library(
   dmnkit_core STATIC
+  src/batch.cpp
   src/driver.cpp
   src/instruction_set.cpp
   src/mandel.cpp
@@ -12,13 +15,20 @@ add_library(
   src/dmn/geometry.cpp
   src/dmn/lapack.cpp
   src/dmn/network.cpp
+  src/dmn/predictor.cpp
   src/dmn/tree_solver.cpp
   src/onnx/session.cpp
   src/onnx/surrogate.cpp)
-add_vectorized_sources(dmnkit_core src/dmn/sweeps.cpp src/phases/elastic.cpp
-                       src/phases/inelastic.cpp)
+add_vectorized_sources(
+  dmnkit_core
+  src/dmn/condensation.cpp
+  src/dmn/family_rows.cpp
+  src/dmn/stored_jumps.cpp
+  src/dmn/sweeps.cpp
+  src/phases/elastic.cpp
+  src/phases/inelastic.cpp)
 target_include_directories(dmnkit_core SYSTEM PRIVATE ${JSON_INCLUDE_DIR})
-target_link_libraries(dmnkit_core PUBLIC Eigen3::Eigen ${CMAKE_DL_LIBS})
+target_link_libraries(dmnkit_core PUBLIC Eigen3::Eigen Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(dmnkit_core PUBLIC EIGEN_MPL2_ONLY)
 
 add_python_module(_kernel bindings/kernel.cpp)

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "arrays.h"
+#include "batch.h"
 #include "model_file.h"
 
 namespace py = pybind11;
@@ -12,7 +13,8 @@ namespace {
 
 py::tuple update(const Material& material, double time_step, const Array& strain_old,
                  const Array& strain_new, const Array& state_old,
-                 const std::optional<Array>& features, bool with_tangent) {
+                 const std::optional<Array>& features, bool with_tangent, Index threads) {
+  if (threads < 1) throw std::invalid_argument("threads must be at least 1");
   const Index count = strain_new.size() / 6;
   const Index states = material.info().state_size;
   check_shape(strain_new, "strain_new", {count, 6});
@@ -38,7 +40,7 @@ py::tuple update(const Material& material, double time_step, const Array& strain
   Outcome outcome;
   {
     const py::gil_scoped_release release;
-    outcome = material.update(step);
+    outcome = update_in_threads(material, step, threads);
   }
   raise_on_failure(outcome);
   return py::make_tuple(stress, tangent, state_new, energies);
@@ -84,7 +86,8 @@ PYBIND11_MODULE(_kernel, module) {
                              [](const Material& self) { return self.info().state_names; })
       .def_property_readonly("linear", [](const Material& self) { return self.info().linear; })
       .def("update", update, arg("time_step"), arg("strain_old"), arg("strain_new"),
-           arg("state_old"), arg("features") = py::none(), arg("tangent") = true);
+           arg("state_old"), arg("features") = py::none(), arg("tangent") = true,
+           arg("threads") = 1);
   py::class_<Model>(module, "Model")
       .def_readonly("name", &Model::name)
       .def_readonly("hash", &Model::hash)

@@ -75,6 +75,10 @@ DMNKIT_API const char* dmnkit_state_name(const dmnkit_model* model, size_t index
 
 /* Neither allocates nor locks. */
 DMNKIT_API dmnkit_outcome dmnkit_update(const dmnkit_model* model, const dmnkit_step* step);
+/* The same results from up to `threads` threads, the caller's among them. It starts the others,
+ * with scratch of their own, and ends them before it returns. For hosts that have no threads. */
+DMNKIT_API dmnkit_outcome dmnkit_update_threaded(const dmnkit_model* model, const dmnkit_step* step,
+                                                 int threads);
 
 #ifdef __cplusplus
 }

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "batch.h"
 #include "dmnkit.h"
 
 struct dmnkit_model {
@@ -24,7 +25,8 @@ Model read_model(const std::string& path, const KernelOptions& options) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) throw std::invalid_argument(path + ": cannot be read (" + error.message() + ")");
-  if (size > kSizeLimit) throw std::invalid_argument(path + ": too large for a model file");
+  if (size > kSizeLimit)
+    throw std::invalid_argument(path + ": larger than the limit of 64 MB for a model file");
   std::string text(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<Index>(size))) {
     throw std::invalid_argument(path + ": cannot be read (" +
@@ -77,6 +79,12 @@ const char* dmnkit_state_name(const dmnkit_model* model, size_t index) {
 }
 
 dmnkit_outcome dmnkit_update(const dmnkit_model* model, const dmnkit_step* step) {
+  return dmnkit_update_threaded(model, step, 1);
+}
+
+dmnkit_outcome dmnkit_update_threaded(const dmnkit_model* model, const dmnkit_step* step,
+                                      int threads) {
+  if (threads < 1) return {DMNKIT_FATAL, 1.0, "threads must be at least 1"};
   if (model == nullptr || step == nullptr) {
     return {DMNKIT_FATAL, 1.0, "the model or the step is NULL"};
   }
@@ -100,6 +108,6 @@ dmnkit_outcome dmnkit_update(const dmnkit_model* model, const dmnkit_step* step)
   batch.energies = {step->energies, dmnkit::kEnergyCount};
   batch.scratch = step->scratch;
   const dmnkit::QuietArithmetic quiet;
-  const dmnkit::Outcome outcome = material.update(batch);
+  const dmnkit::Outcome outcome = dmnkit::update_in_threads(material, batch, threads);
   return {static_cast<int>(outcome.status), outcome.step_ratio, outcome.cause};
 }

@@ -32,15 +32,26 @@ void write(const Output& table, const Fixed& value) {
   for (Index k = 0; k < value.size(); ++k) table(0, k) = value.data()[k];
 }
 
+// The step of `count` points of a batch.
+inline Step part_of(const Step& batch, Index first, Index count) {
+  return {count,
+          batch.time_step,
+          batch.strain_old.from(first),
+          batch.strain_new.from(first),
+          batch.features.from(first),
+          batch.state_old.from(first),
+          batch.stress.from(first),
+          batch.tangent.from(first),
+          batch.state_new.from(first),
+          batch.energies.from(first),
+          batch.scratch};
+}
+
 // Runs a material that takes one point at a time over a batch.
 template <typename UpdatePoint>
 Outcome for_each_point(const Step& batch, const UpdatePoint& update_point) {
   for (Index point = 0; point < batch.count; ++point) {
-    const Outcome outcome = update_point(
-        Step{1, batch.time_step, batch.strain_old.from(point), batch.strain_new.from(point),
-             batch.features.from(point), batch.state_old.from(point), batch.stress.from(point),
-             batch.tangent.from(point), batch.state_new.from(point), batch.energies.from(point),
-             batch.scratch});
+    const Outcome outcome = update_point(part_of(batch, point, 1));
     if (!outcome.ok()) return outcome;
   }
   return {};

@@ -47,6 +47,24 @@ struct Table {
 using Input = Table<const double>;
 using Output = Table<double>;
 
+// A tangent of the form lame 1 x 1 + two_shear I + along direction x direction. A linear material
+// has no last term, and writes only the first two components.
+inline constexpr Index kCompactLame = 0;
+inline constexpr Index kCompactTwoShear = 1;
+inline constexpr Index kCompactAlong = 2;
+inline constexpr Index kCompactDirection = 3;
+
+// Lets a solver that tries one step with several strains do so for less.
+struct Iteration {
+  Output memory;           // MaterialInfo::memory_size values a point, kept between the tries
+  bool repeated = false;   // the memory is from a try that differed only in the new strain
+  bool compact = false;    // asks for the compact tangent, of a material that has one
+  double tolerance = 0.0;  // relative; where positive, the material's own iteration may stop there
+  // Set by the material.
+  double error = 0.0;      // the size of its last correction, in the tolerance's measure
+  bool unchanged = false;  // the stress is linear in the strain from the last try to this one
+};
+
 // One time step of `count` points. Outputs must not overlap inputs.
 struct Step {
   Index count = 1;
@@ -81,6 +99,9 @@ struct MaterialInfo {
   Index scratch_size = 0;
   std::vector<std::string> state_names;  // the leading state variables, which are worth plotting
   bool linear = false;                   // the tangent is constant and there is no state
+  bool needs_strain_old = true;
+  bool has_compact_tangent = false;
+  Index memory_size = 0;
 };
 
 // Derivatives of a scalar loss, carried backward through one Step.
@@ -89,18 +110,21 @@ struct Pullback {
   Input state_new;
   Output strain_new;
   Output state_old;
+  Output memory{};  // optional: Iteration::memory, from the same step
+};
+
+// The base of abstract classes, whose objects are held by pointer and never copied.
+class Interface {
+ public:
+  Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+  virtual ~Interface() = default;
 };
 
 // Immutable, so any number of threads may share one.
-class Material {
+class Material : public Interface {
  public:
-  Material() = default;
-  Material(const Material&) = delete;
-  Material(Material&&) = delete;
-  Material& operator=(const Material&) = delete;
-  Material& operator=(Material&&) = delete;
-  virtual ~Material() = default;
-
   [[nodiscard]] virtual const MaterialInfo& info() const noexcept = 0;
 
   // Never throws, exits, allocates or locks.
@@ -110,6 +134,11 @@ class Material {
   [[nodiscard]] virtual Outcome pull_back(const Step& /*step*/,
                                           const Pullback& /*pullback*/) const noexcept {
     return Outcome::fatal("this material has no derivatives to train with");
+  }
+
+  // As `update`, for one of several tries.
+  [[nodiscard]] virtual Outcome iterate(const Step& step, Iteration& /*iteration*/) const noexcept {
+    return update(step);
   }
 };
 

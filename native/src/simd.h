@@ -14,6 +14,7 @@
 #endif
 
 #define DMNKIT_INLINE inline __attribute__((always_inline))
+#define DMNKIT_OUTLINE __attribute__((noinline))
 
 namespace dmnkit::DMNKIT_ISA {
 
@@ -66,12 +67,14 @@ DMNKIT_INLINE void store(const Output& table, Index component, Index count, Pack
 DMNKIT_INLINE bool any(Mask mask) {
 #if DMNKIT_LANES == 1
   return mask;
-#elif DMNKIT_LANES == 4
+#elif DMNKIT_LANES == 4 && defined(__AVX__)
   return _mm256_movemask_pd(__builtin_bit_cast(Pack, mask)) != 0;
-#elif DMNKIT_LANES == 8
+#elif DMNKIT_LANES == 8 && defined(__AVX512DQ__)
   return _mm512_movepi64_mask(__builtin_bit_cast(__m512i, mask)) != 0;
 #else
-  return mask[0] != 0 || mask[1] != 0;
+  bool found = false;
+  for (Index lane = 0; lane < kLanes; ++lane) found = found || mask[lane] != 0;
+  return found;
 #endif
 }
 
@@ -83,19 +86,30 @@ DMNKIT_INLINE double sum(Pack value) {
   return total;
 }
 
+DMNKIT_INLINE double largest(Pack value) {
+  double lanes[kLanes];
+  store(lanes, value);
+  double result = lanes[0];
+  for (const double lane : lanes) result = lane > result ? lane : result;
+  return result;
+}
+
 DMNKIT_INLINE Pack min(Pack a, Pack b) { return a < b ? a : b; }
 DMNKIT_INLINE Pack max(Pack a, Pack b) { return a > b ? a : b; }
-DMNKIT_INLINE Pack abs(Pack a) { return max(a, -a); }
+DMNKIT_INLINE Pack abs(Pack a) {
+  return __builtin_bit_cast(Pack, __builtin_bit_cast(Bits, a) & (~std::uint64_t{0} >> 1U));
+}
 
 DMNKIT_INLINE Pack sqrt(Pack value) {
 #if DMNKIT_LANES == 1
   return __builtin_sqrt(value);
-#elif DMNKIT_LANES == 4
+#elif DMNKIT_LANES == 4 && defined(__AVX__)
   return _mm256_sqrt_pd(value);
-#elif DMNKIT_LANES == 8
+#elif DMNKIT_LANES == 8 && defined(__AVX512F__)
   return _mm512_maskz_sqrt_pd(0xff, value);
 #else
-  return Pack{__builtin_sqrt(value[0]), __builtin_sqrt(value[1])};
+  for (Index lane = 0; lane < kLanes; ++lane) value[lane] = __builtin_sqrt(value[lane]);
+  return value;
 #endif
 }
 

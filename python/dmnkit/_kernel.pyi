@@ -21,6 +21,7 @@ class Material:
         state_old: Array,  # (points, state_size)
         features: Array | None = None,  # (points, 8)
         tangent: bool = True,
+        threads: int = 1,  # at most; the results do not depend on it
     ) -> tuple[Array, Array, Array, Array]:
         """Stress (points, 6), tangent (points, 6, 6) or empty, new state, energies (points, 3)."""
 

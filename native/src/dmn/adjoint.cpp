@@ -38,7 +38,8 @@ void elastic_leaves(Shape shape, const Stiffness (&phases)[2], double* strain, d
     step.strain_new = at_node(shape, strain, entry);
     step.stress = at_node(shape, stress, entry);
     if (tangent != nullptr) step.tangent = at_node(shape, tangent, entry);
-    instructions().elastic->update(phases[phase], step);
+    Iteration once;
+    instructions().elastic->iterate(phases[phase], step, once);
   }
 }
 
@@ -63,10 +64,11 @@ Condensed DifferentiableTree::condense_elastic(const Matrix6& matrix, const Matr
         std::make_shared<Phase<Stiffness>>(phases[0], *instructions().elastic, MaterialInfo{});
     bench_ = std::make_unique<Bench>(Phases{any, any}, shape_);
   }
-  const Workspace& work = bench_->work;
+  Workspace& work = bench_->work;
+  work.leaves.compact = false;
   std::fill_n(work.motion.strain, 6 * shape_.stride(), 0.0);
-  elastic_leaves(shape_, phases, work.motion.strain, work.linear.stress, work.linear.tangent);
-  return bench_->equilibrium.solver().condense(tree(), work.linear, work.rest);
+  elastic_leaves(shape_, phases, work.motion.strain, work.leaves.stress, work.leaves.tangent);
+  return bench_->equilibrium.solver().condense(tree(), work.leaves, work.solver);
 }
 
 Matrix6 DifferentiableTree::stiffness(const Matrix6& matrix, const Matrix6& fiber) {
@@ -82,7 +84,7 @@ void DifferentiableTree::pull_back_stiffness(const Matrix6& matrix, const Matrix
   double* adjoint_stress = stress + (6 * shape_.stride());
   const auto respond = [&](const Vector6& strain, const Motion& motion, double* leaf_stress) {
     write(at_node(shape_, motion.strain, 1), strain);
-    instructions().sweeps->descend(tree(), work.linear, motion);
+    bench_->equilibrium.solver().descend(tree(), work.leaves, work.solver, motion);
     elastic_leaves(shape_, phases, motion.strain, leaf_stress);
   };
   for (int k = 0; k < 6; ++k) {
@@ -128,21 +130,21 @@ Response DifferentiableTree::follow(const Phases& phases, const Load& load) {
     problem.stress_projector = &projector;
     problem.stress_target = projector * target;
     problem.strain = target - problem.stress_target + (projector * problem.strain_old);
-    Condensed root;
-    response.outcome = bench_->equilibrium.solve(problem, bench_->work, root);
+    Solution solution;
+    response.outcome = bench_->equilibrium.solve(problem, bench_->work, solution);
     if (!response.outcome.ok()) {
       strains_.clear();
       break;
     }
     strains_[row] = problem.strain;
     response.strain.emplace_back(load.rotation.transpose() * problem.strain);
-    response.stress.emplace_back(load.rotation.transpose() * root.stress);
+    response.stress.emplace_back(load.rotation.transpose() * solution.root.stress);
   }
   return response;
 }
 
 // From the adjoint strains in `work.change` and the derivatives with respect to the new states, per
-// unit weight, to the adjoint stresses in `work.linear` and those with respect to the old states.
+// unit weight, to the adjoint stresses in `work.leaves` and those with respect to the old states.
 Outcome DifferentiableTree::pull_back_leaves(const Problem& problem, double* state_new,
                                              double* state_old) {
   const Workspace& work = bench_->work;
@@ -150,7 +152,8 @@ Outcome DifferentiableTree::pull_back_leaves(const Problem& problem, double* sta
     const Outcome outcome = run.material->pull_back(
         bench_->equilibrium.leaf_step(run, problem, work),
         {at_node(shape_, work.change.strain, run.entry), run.state(Input{state_new}),
-         at_node(shape_, work.linear.stress, run.entry), run.state(Output{state_old})});
+         at_node(shape_, work.leaves.stress, run.entry), run.state(Output{state_old}),
+         at_node(shape_, work.memory, run.entry)});
     if (!outcome.ok()) return outcome;
   }
   return {};
@@ -162,6 +165,7 @@ Outcome DifferentiableTree::pull_back_response(const std::vector<Vector6>& strai
     return Outcome::fatal("the derivatives do not belong to the last response");
   }
   const Equilibrium& equilibrium = bench_->equilibrium;
+  bench_->work = equilibrium.workspace(bench_->scratch.data());
   const Workspace& work = bench_->work;
   const Matrix6 projector = load_.stress_projector();
   const Index field = 6 * shape_.stride();
@@ -169,22 +173,21 @@ Outcome DifferentiableTree::pull_back_response(const std::vector<Vector6>& strai
   std::vector<double> earlier(later.size());
   for (std::size_t row = strains_.size(); row-- > 0;) {
     const Problem problem = problem_at(row);
-    equilibrium.restore(problem.tree, problem.strain, problem.state_new, work);
-    Outcome outcome = equilibrium.update_leaves(problem, work, true);
-    std::copy_n(work.linear.stress, field, stresses_.data());
+    Outcome outcome = equilibrium.revisit(problem, work);
+    std::copy_n(work.leaves.stress, field, stresses_.data());
     std::fill_n(work.change.strain, field, 0.0);
     if (outcome.ok()) outcome = pull_back_leaves(problem, later.data(), earlier.data());
     if (!outcome.ok()) return outcome;
 
-    const Condensed root = equilibrium.solver().condense(problem.tree, work.linear, work.rest);
+    const Condensed root = equilibrium.solver().condense(problem.tree, work.leaves, work.solver);
     Vector6 mean = load_.rotation * stress[row];
     mean += solve_projected(root.tangent, projector,
                             root.stress + (root.tangent * mean) + (load_.rotation * strain[row]));
     write(at_node(shape_, work.change.strain, 1), mean);
-    equilibrium.solver().descend(problem.tree, work.linear, work.rest, work.change);
+    equilibrium.solver().descend(problem.tree, work.leaves, work.solver, work.change);
     outcome = pull_back_leaves(problem, later.data(), earlier.data());
     if (!outcome.ok()) return outcome;
-    add_gradient(stresses_.data(), work.motion, work.linear.stress, work.change);
+    add_gradient(stresses_.data(), work.motion, work.leaves.stress, work.change);
     std::swap(later, earlier);
   }
   return {};

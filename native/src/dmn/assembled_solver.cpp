@@ -1,6 +1,7 @@
 // The solvers that assemble one matrix for all jumps: the reference for the tree solver's results
 // and the baseline for its speed.
 #include <Eigen/SparseCholesky>
+#include <algorithm>
 #include <limits>
 #include <new>
 #include <stdexcept>
@@ -13,17 +14,25 @@
 namespace dmnkit {
 namespace {
 
-constexpr Index kMaxLeaves = 512;
+constexpr Index kMaxLevels = 9;
+constexpr Index kMaxLeaves = Index{1} << kMaxLevels;
 // The right-hand sides: the six unit mean strains, then the residual.
 constexpr int kColumns = 7;
 using Columns = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, kColumns>>;
-using Square = Eigen::Map<Eigen::MatrixXd>;
+using Block = Eigen::Map<Eigen::Matrix3d, 0, Eigen::OuterStride<>>;
 
 // A node above a leaf, and the leaf's strain per unit jump of that node.
 struct Ancestor {
   Index unknown;
   Eigen::Matrix<double, 6, 3> strain;
 };
+
+Index unknown_count(Shape shape) {
+  if (shape.leaves > kMaxLeaves) {
+    throw std::invalid_argument("the assembled solvers stop at depth 9; use the tree solver");
+  }
+  return 3 * (shape.leaves - 1);
+}
 
 // The deepest nodes come first, an order in which Cholesky's factor has no fill.
 Index first_unknown(Shape shape, Index node) { return 3 * (shape.leaves - 1 - node); }
@@ -39,42 +48,46 @@ void for_ancestors(Index entry, const Visitor& visit) {
   }
 }
 
-class AssembledSolver : public LinearSolver {
+// `Matrix` stores and factors the system.
+template <typename Matrix>
+class AssembledSolver final : public LinearSolver {
  public:
   AssembledSolver(const Sweeps& sweeps, Shape shape, bool symmetric)
-      : sweeps_(&sweeps), size_(3 * (shape.leaves - 1)), symmetric_(symmetric) {
-    if (shape.leaves > kMaxLeaves) {
-      throw std::invalid_argument("the assembled solvers stop at depth 9; use the tree solver");
-    }
-  }
+      : sweeps_(&sweeps),
+        size_(unknown_count(shape)),
+        symmetric_(symmetric),
+        matrix_(shape, symmetric) {}
 
   // The solutions, the stress per jump and the matrix.
-  [[nodiscard]] Index scratch_size() const override { return size_ * ((2 * kColumns) + size_); }
+  [[nodiscard]] Index scratch_size(Shape /*shape*/) const override {
+    return (2 * size_ * kColumns) + matrix_.value_count();
+  }
 
-  [[nodiscard]] Condensed condense(const Geometry& tree, const Linearization& linear,
+  [[nodiscard]] Condensed condense(const Geometry& tree, const Leaves& leaves,
                                    double* scratch) const override {
     Columns solution(scratch, size_, kColumns);
     Columns coupling(scratch + (size_ * kColumns), size_, kColumns);
-    Square matrix(scratch + (2 * size_ * kColumns), size_, size_);
+    double* values = scratch + (2 * size_ * kColumns);
     solution.setZero();
     coupling.setZero();
-    matrix.setZero();
+    std::fill_n(values, matrix_.value_count(), 0.0);
     Condensed root{Vector6::Zero(), Matrix6::Zero()};
     for (Index leaf = tree.shape.leaves; leaf < 2 * tree.shape.leaves; ++leaf) {
-      const Vector6 stress = tree.weight[leaf] * read(at_node(tree.shape, linear.stress, leaf));
+      const Vector6 stress = tree.weight[leaf] * read(at_node(tree.shape, leaves.stress, leaf));
       const Matrix6 tangent =
-          tree.weight[leaf] * read<Matrix6>(at_node(tree.shape, linear.tangent, leaf));
+          tree.weight[leaf] * read<Matrix6>(at_node(tree.shape, leaves.tangent, leaf));
       root.stress += stress;
       root.tangent += tangent;
-      add_leaf(tree, leaf, stress, tangent, solution, coupling, matrix);
+      add_leaf(tree, leaf, stress, tangent, solution, coupling, values);
     }
     if (size_ == 0) return root;
     for (Index unknown = 0; unknown < size_; unknown += 3) {
-      auto diagonal = matrix.diagonal().segment<3>(unknown);
+      Block own = matrix_.block(values, unknown, unknown, 0);
+      auto diagonal = own.diagonal();
       diagonal.array() += diagonal.sum() > 0.0 ? kAcousticRegularization * diagonal.sum() : 1.0;
     }
     coupling.col(6) = solution.col(6);
-    if (!solve(matrix, solution)) {
+    if (!matrix_.solve(values, solution)) {
       root.decrement = std::numeric_limits<double>::infinity();
       return root;
     }
@@ -86,7 +99,7 @@ class AssembledSolver : public LinearSolver {
     return root;
   }
 
-  void descend(const Geometry& tree, const Linearization& /*linear*/, const double* scratch,
+  void descend(const Geometry& tree, const Leaves& /*leaves*/, const double* scratch,
                const Motion& change) const override {
     const Eigen::Map<const Eigen::Matrix<double, Eigen::Dynamic, kColumns>> solution(scratch, size_,
                                                                                      kColumns);
@@ -99,15 +112,10 @@ class AssembledSolver : public LinearSolver {
     sweeps_->spread(tree, change);
   }
 
- protected:
-  [[nodiscard]] bool symmetric() const { return symmetric_; }
-  // A symmetric matrix has only its upper triangle.
-  virtual bool solve(Square& matrix, Columns& right) const = 0;
-
  private:
   void add_leaf(const Geometry& tree, Index leaf, const Vector6& stress, const Matrix6& tangent,
-                Columns& right, Columns& coupling, Square& matrix) const {
-    Ancestor ancestors[16];
+                Columns& right, Columns& coupling, double* values) const {
+    Ancestor ancestors[kMaxLevels];
     int count = 0;
     const Index stride = tree.shape.stride();
     for_ancestors(leaf, [&](Index node, Index child) {
@@ -128,7 +136,7 @@ class AssembledSolver : public LinearSolver {
       right.block<3, 1>(row, 6) += strain.transpose() * stress;
       coupling.block<3, 6>(row, 0) += (tangent * strain).transpose();
       for (int j = symmetric_ ? i : 0; j < count; ++j) {
-        matrix.block<3, 3>(row, ancestors[j].unknown) += traction * ancestors[j].strain;
+        matrix_.block(values, row, ancestors[j].unknown, j - i) += traction * ancestors[j].strain;
       }
     }
   }
@@ -136,51 +144,72 @@ class AssembledSolver : public LinearSolver {
   const Sweeps* sweeps_;
   Index size_;
   bool symmetric_;
+  Matrix matrix_;
 };
 
-class LapackSolver final : public AssembledSolver {
+// A symmetric matrix has only its upper triangle.
+class DenseMatrix {
  public:
-  using AssembledSolver::AssembledSolver;
+  DenseMatrix(Shape shape, bool symmetric)
+      : size_(static_cast<int>(unknown_count(shape))), symmetric_(symmetric) {}
 
- protected:
-  bool solve(Square& matrix, Columns& right) const override {
-    const int size = static_cast<int>(matrix.rows());
+  [[nodiscard]] Index value_count() const { return Index{size_} * size_; }
+
+  [[nodiscard]] Block block(double* values, Index row, Index column, Index /*generations*/) const {
+    return Block(values + row + (column * size_), Eigen::OuterStride<>(size_));
+  }
+
+  bool solve(double* values, Columns& right) const {
     int info = 0;
-    if (symmetric()) {
-      lapack_.dposv("U", &size, &kColumns, matrix.data(), &size, right.data(), &size, &info, 1);
+    if (symmetric_) {
+      lapack_.dposv("U", &size_, &kColumns, values, &size_, right.data(), &size_, &info, 1);
     } else {
       int pivots[3 * kMaxLeaves];
-      lapack_.dgesv(&size, &kColumns, matrix.data(), &size, pivots, right.data(), &size, &info);
+      lapack_.dgesv(&size_, &kColumns, values, &size_, pivots, right.data(), &size_, &info);
     }
     return info == 0;
   }
 
  private:
+  int size_;
+  bool symmetric_;
   Lapack lapack_ = load_lapack();
 };
 
+// Compressed columns of whole blocks. A node's columns hold the nodes below it, then itself.
 // For benchmarks only, since Eigen allocates while it factors.
-class SparseSolver final : public AssembledSolver {
+class SparseMatrix {
  public:
-  SparseSolver(const Sweeps& sweeps, Shape shape) : AssembledSolver(sweeps, shape, true) {
-    std::vector<Eigen::Triplet<double>> entries;
-    for (Index node = 1; node < shape.leaves; ++node) {
-      const auto add_block = [&](Index other, Index /*child*/) {
-        for (int k = 0; k < 9; ++k) {
-          const Index row = first_unknown(shape, node) + (k / 3);
-          const Index column = first_unknown(shape, other) + (k % 3);
-          if (row <= column) entries.emplace_back(row, column, 1.0);
-        }
+  SparseMatrix(Shape shape, bool /*symmetric*/)
+      : pattern_(unknown_count(shape), unknown_count(shape)), offsets_(kMaxLevels * shape.leaves) {
+    std::vector<std::vector<Index>> rows(shape.leaves);
+    for (Index node = shape.leaves - 1; node >= 1; --node) {
+      Index slot = kMaxLevels * first_unknown(shape, node) / 3;
+      const auto add_block = [&](Index above, Index /*child*/) {
+        offsets_[slot++] = static_cast<Index>(rows[above].size());
+        for (Index k = 0; k < 3; ++k) rows[above].push_back(first_unknown(shape, node) + k);
       };
       add_block(node, 0);
       for_ancestors(node, add_block);
     }
-    pattern_.resize(3 * (shape.leaves - 1), 3 * (shape.leaves - 1));
-    pattern_.setFromTriplets(entries.begin(), entries.end());
+    for (Index column = 0; column < pattern_.cols(); ++column) {
+      pattern_.startVec(column);
+      for (const Index row : rows[shape.leaves - 1 - (column / 3)])
+        pattern_.insertBack(row, column);
+    }
+    pattern_.finalize();
   }
 
- protected:
-  bool solve(Square& matrix, Columns& right) const override try {
+  [[nodiscard]] Index value_count() const { return pattern_.nonZeros(); }
+
+  // The column's node lies this many generations above the row's.
+  [[nodiscard]] Block block(double* values, Index row, Index column, Index generations) const {
+    const int* start = pattern_.outerIndexPtr() + column;
+    return Block(values + start[0] + offsets_[(kMaxLevels * row / 3) + generations],
+                 Eigen::OuterStride<>(start[1] - start[0]));
+  }
+
+  bool solve(const double* values, Columns& right) const try {
     // The pattern depends on the size alone, so each thread analyzes it once.
     thread_local Sparse sparse;
     thread_local Eigen::SimplicialLDLT<Sparse, Eigen::Upper, Eigen::NaturalOrdering<int>> cholesky;
@@ -188,11 +217,7 @@ class SparseSolver final : public AssembledSolver {
       sparse = pattern_;
       cholesky.analyzePattern(sparse);
     }
-    for (Index column = 0; column < sparse.outerSize(); ++column) {
-      for (Sparse::InnerIterator entry(sparse, column); entry; ++entry) {
-        entry.valueRef() = matrix(entry.row(), column);
-      }
-    }
+    std::copy_n(values, value_count(), sparse.valuePtr());
     cholesky.factorize(sparse);
     right = cholesky.solve(right);
     return cholesky.info() == Eigen::Success;
@@ -203,13 +228,14 @@ class SparseSolver final : public AssembledSolver {
  private:
   using Sparse = Eigen::SparseMatrix<double>;
   Sparse pattern_;
+  std::vector<Index> offsets_;  // of a node's block within the columns of each node above it
 };
 
 }  // namespace
 
 std::unique_ptr<LinearSolver> make_lapack_solver(const Sweeps& sweeps, Shape shape,
                                                  bool symmetric) {
-  return std::make_unique<LapackSolver>(sweeps, shape, symmetric);
+  return std::make_unique<AssembledSolver<DenseMatrix>>(sweeps, shape, symmetric);
 }
 
 std::unique_ptr<LinearSolver> make_sparse_solver(const Sweeps& sweeps, Shape shape,
@@ -217,7 +243,7 @@ std::unique_ptr<LinearSolver> make_sparse_solver(const Sweeps& sweeps, Shape sha
   if (!symmetric) {
     throw std::invalid_argument("the sparse solver needs symmetric phases; use the tree solver");
   }
-  return std::make_unique<SparseSolver>(sweeps, shape);
+  return std::make_unique<AssembledSolver<SparseMatrix>>(sweeps, shape, true);
 }
 
 }  // namespace dmnkit

@@ -11,59 +11,90 @@ namespace dmnkit {
 namespace {
 
 constexpr int kMaxIterations = 60;
-// On the Newton step in the energy norm. The returned stress includes that step.
-constexpr double kTolerance = 1e-8;
-constexpr Index kWorkspaceRows = 36 + 6 + 18 + 3 + (2 * (6 + 3)) + 6 + kEnergyCount;
+// On the Newton step in the energy norm. The returned stress includes that step, so its error is of
+// the order of the square.
+constexpr double kTolerance = 1e-6;
+// The laws need not be more accurate than the network: they stop early in the first pass, and
+// after a long step among the first few.
+constexpr double kLawTolerance = 1e-6;
+constexpr double kRoughLawTolerance = 5e-4;
+constexpr double kLongStep = 3e-3;
+constexpr int kRoughIterations = 4;
+constexpr Index kWorkspaceRows = 36 + 6 + (2 * (6 + 3)) + 6 + kEnergyCount;
 
 }  // namespace
+
+double* aligned(double* scratch) {
+  void* address = scratch;
+  std::size_t space = 2 * kMaxLanes * sizeof(double);
+  return static_cast<double*>(std::align(kMaxLanes * sizeof(double), 1, address, space));
+}
 
 Equilibrium::Equilibrium(Phases phases, const std::vector<int>& leaf_phases, const Sweeps& sweeps,
                          std::unique_ptr<LinearSolver> solver)
     : phases_(std::move(phases)),
       shape_{static_cast<Index>(leaf_phases.size())},
-      state_size_(3 * (shape_.leaves - 1)),
       sweeps_(&sweeps),
-      solver_(std::move(solver)) {
+      predictor_(shape_, sweeps),
+      solver_(std::move(solver)),
+      state_size_(predictor_.state_size()) {
   for (Index leaf = 0; leaf < shape_.leaves; ++leaf) {
     const int phase = leaf_phases[leaf];
     if (runs_.empty() || runs_.back().phase != phase) {
       runs_.push_back({phases_.at(phase).get(), phase, shape_.leaves + leaf, 0, state_size_});
     }
     ++runs_.back().count;
-    state_size_ += runs_.back().material->info().state_size;
+    const MaterialInfo& info = runs_.back().material->info();
+    state_size_ += info.state_size;
+    memory_rows_ = std::max(memory_rows_, info.memory_size);
+    needs_strain_old_ = needs_strain_old_ || info.needs_strain_old;
+  }
+  if (solver_->takes_compact_tangents() && runs_.size() == 2 && runs_[0].count == runs_[1].count) {
+    const MaterialInfo& matrix = runs_[0].material->info();
+    const MaterialInfo& fiber = runs_[1].material->info();
+    compact_ =
+        matrix.has_compact_tangent && !matrix.linear && fiber.has_compact_tangent && fiber.linear;
   }
 }
 
 Index Equilibrium::scratch_size() const {
   Index for_phases = 0;
   for (const auto& phase : phases_) for_phases = std::max(for_phases, phase->info().scratch_size);
-  return 8 + (kWorkspaceRows * shape_.stride()) + solver_->scratch_size() + for_phases;
+  return kMaxLanes + ((kWorkspaceRows + memory_rows_) * shape_.stride()) +
+         solver_->scratch_size(shape_) + for_phases;
 }
 
 Workspace Equilibrium::workspace(double* scratch) const {
-  void* aligned = scratch;
-  std::size_t space = 128;
-  auto* next = static_cast<double*>(std::align(64, 8, aligned, space));
+  double* next = aligned(scratch);
   const auto take = [&](Index rows) {
     return std::exchange(next, next + (rows * shape_.stride()));
   };
-  return {{take(36), take(6), take(18), take(3)},
+  return {{take(36), take(6), compact_},
           {take(6), take(3)},
           {take(6), take(3)},
           take(6),
           take(kEnergyCount),
-          take(0)};
+          take(memory_rows_),
+          next,
+          next + solver_->scratch_size(shape_)};
 }
 
-void Equilibrium::restore(const Geometry& tree, const Vector6& strain, const Input& state,
-                          const Workspace& work) const {
-  const Index nodes = shape_.leaves - 1;
-  for (Index k = 0; k < 3; ++k) {
-    double* row = work.motion.jump + (k * shape_.stride()) + 1;
-    for (Index node = 0; node < nodes; ++node) row[node] = state(0, (k * nodes) + node);
-  }
-  write(at_node(shape_, work.motion.strain, 1), strain);
-  sweeps_->spread(tree, work.motion);
+void Equilibrium::spread(const Geometry& tree, const Vector6& strain, const Motion& motion) const {
+  write(at_node(shape_, motion.strain, 1), strain);
+  sweeps_->spread(tree, motion);
+}
+
+void Equilibrium::spread_old_strain(const Problem& problem, const Workspace& work) const {
+  if (!needs_strain_old_) return;
+  predictor_.recall(problem.state_old, work.change.jump);
+  spread(problem.tree, problem.strain_old, {work.strain_old, work.change.jump});
+}
+
+Outcome Equilibrium::revisit(const Problem& problem, const Workspace& work) const {
+  spread_old_strain(problem, work);
+  predictor_.recall(problem.state_new, work.motion.jump);
+  spread(problem.tree, problem.strain, work.motion);
+  return update_leaves(problem, work, false, kLawTolerance).outcome;
 }
 
 Step Equilibrium::leaf_step(const LeafRun& run, const Problem& problem,
@@ -75,61 +106,67 @@ Step Equilibrium::leaf_step(const LeafRun& run, const Problem& problem,
           leaves(work.motion.strain),
           {},
           run.state(problem.state_old),
-          leaves(work.linear.stress),
-          leaves(work.linear.tangent),
+          leaves(work.leaves.stress),
+          leaves(work.leaves.tangent),
           run.state(problem.state_new),
           leaves(work.energies),
-          work.rest + solver_->scratch_size()};
+          work.phases};
 }
 
-Outcome Equilibrium::update_leaves(const Problem& problem, const Workspace& work,
-                                   bool first) const {
+LeafPass Equilibrium::update_leaves(const Problem& problem, const Workspace& work, bool repeated,
+                                    double tolerance) const {
+  LeafPass pass;
   for (const LeafRun& run : runs_) {
+    Iteration iteration{at_node(shape_, work.memory, run.entry), repeated, compact_, tolerance};
     Step step = leaf_step(run, problem, work);
-    if (!first && run.material->info().linear) step.tangent = {};
-    const Outcome outcome = run.material->update(step);
-    if (!outcome.ok()) return outcome;
+    if (repeated && run.material->info().linear) step.tangent = {};
+    pass.outcome = run.material->iterate(step, iteration);
+    if (!pass.outcome.ok()) break;
+    pass.error = std::max(pass.error, iteration.error);
+    pass.unchanged = pass.unchanged && iteration.unchanged;
   }
-  return {};
+  return pass;
 }
 
-// The last term is the floor that rounding sets once the stress has relaxed away.
-double Equilibrium::energy_scale(const Problem& problem, const Workspace& work,
-                                 const Condensed& root) const {
-  double scale = 0.0;
-  for (Index row = 0; row < kEnergyCount; ++row) {
-    scale += std::abs(sweeps_->mean(problem.tree, work.energies + (row * shape_.stride())));
-  }
-  const double strain = sweeps_->mean_product(problem.tree, work.motion.strain, work.motion.strain);
-  return scale + (1e-6 * std::abs(root.tangent.trace()) * strain) + 1e-200;
-}
-
-Outcome Equilibrium::take_step(Problem& problem, const Workspace& work, const Vector6& mean_change,
-                               double decrement) const {
+bool Equilibrium::take_step(Problem& problem, const Workspace& work, const Vector6& mean_change,
+                            double decrement, double tolerance, LeafPass& pass) const {
   write(at_node(shape_, work.change.strain, 1), mean_change);
-  solver_->descend(problem.tree, work.linear, work.rest, work.change);
+  solver_->descend(problem.tree, work.leaves, work.solver, work.change);
   const double external = problem.stress_target.dot(mean_change);
   double taken = 0.0;
-  Outcome outcome;
   const bool found = search_line(-decrement, [&](double length) {
     sweeps_->advance(shape_, work.motion, work.change, length - taken);
-    taken = length;
-    outcome = update_leaves(problem, work, false);
-    if (!outcome.ok()) return std::numeric_limits<double>::infinity();
-    return sweeps_->mean_product(problem.tree, work.linear.stress, work.change.strain) - external;
+    const bool whole = std::exchange(taken, length) == 0.0;
+    pass = update_leaves(problem, work, true, whole ? tolerance : kLawTolerance);
+    pass.unchanged = pass.unchanged && whole;
+    if (!pass.outcome.ok()) return std::numeric_limits<double>::infinity();
+    return sweeps_->mean_product(problem.tree, work.leaves.stress, work.change.strain) - external;
   });
   problem.strain += taken * mean_change;
-  return found || !outcome.ok() ? outcome : Outcome::cutback("the network's line search failed");
+  return found;
 }
 
-Outcome Equilibrium::solve(Problem& problem, const Workspace& work, Condensed& root) const {
-  restore(problem.tree, problem.strain, problem.state_old, work);
-  write(at_node(shape_, work.strain_old, 1), problem.strain_old);
-  sweeps_->spread(problem.tree, {work.strain_old, work.motion.jump});
+Outcome Equilibrium::solve(Problem& problem, const Workspace& work, Solution& solution) const {
+  const auto increment = [&] {
+    return Predictor::Increment{problem.strain - problem.strain_old, problem.time_step};
+  };
+  const auto finish = [&] {
+    predictor_.record(problem.state_old, increment(), work.motion.jump, problem.state_new);
+    return Outcome{};
+  };
+  spread_old_strain(problem, work);
+  predictor_.predict(problem.state_old, increment(), work.motion.jump);
+  spread(problem.tree, problem.strain, work.motion);
+  const double strain_square =
+      sweeps_->mean_product(problem.tree, work.motion.strain, work.motion.strain);
 
-  Outcome outcome = update_leaves(problem, work, true);
-  for (int iteration = 0; iteration < kMaxIterations && outcome.ok(); ++iteration) {
-    root = solver_->condense(problem.tree, work.linear, work.rest);
+  Condensed& root = solution.root;
+  LeafPass pass = update_leaves(problem, work, false, kRoughLawTolerance);
+  for (int iteration = 0; iteration < kMaxIterations && pass.outcome.ok(); ++iteration) {
+    sweeps_->mean_vector(problem.tree, work.energies, solution.energies.data());
+    // After a step in which every leaf was linear, there is nothing left to confirm.
+    if (pass.unchanged) return finish();
+    root = solver_->condense(problem.tree, work.leaves, work.solver);
     double decrement = std::abs(root.decrement);
     Vector6 mean_change = Vector6::Zero();
     if (problem.stress_projector != nullptr) {
@@ -138,18 +175,30 @@ Outcome Equilibrium::solve(Problem& problem, const Workspace& work, Condensed& r
       decrement += std::abs(residual.dot(mean_change));
     }
     if (!std::isfinite(decrement)) return Outcome::cutback("the network's system is singular");
-    if (decrement <= kTolerance * kTolerance * energy_scale(problem, work, root)) {
-      const Index nodes = shape_.leaves - 1;
-      for (Index k = 0; k < 3; ++k) {
-        const double* row = work.motion.jump + (k * shape_.stride()) + 1;
-        for (Index node = 0; node < nodes; ++node)
-          problem.state_new(0, (k * nodes) + node) = row[node];
-      }
-      return {};
+    // The second term is the floor that rounding sets once the stress has relaxed away.
+    const double energy = solution.energies.cwiseAbs().sum() +
+                          (1e-10 * std::abs(root.tangent.trace()) * strain_square) + 1e-200;
+    const double size = std::sqrt(decrement / energy);
+    root.stress += root.tangent * mean_change;
+    const bool rough = pass.error > kLawTolerance;
+    if (size <= kTolerance && !rough) {
+      problem.strain += mean_change;
+      return finish();
     }
-    outcome = take_step(problem, work, mean_change, decrement);
+    if (size <= kTolerance) {
+      pass = update_leaves(problem, work, true, kLawTolerance);
+      pass.unchanged = false;
+      continue;
+    }
+    const double tolerance =
+        iteration < kRoughIterations && size > kLongStep ? kRoughLawTolerance : kLawTolerance;
+    // A step from rough stresses may lead nowhere. The failed search leaves accurate ones.
+    if (!take_step(problem, work, mean_change, decrement, tolerance, pass) && !rough &&
+        pass.outcome.ok()) {
+      return Outcome::cutback("the network's line search failed");
+    }
   }
-  return outcome.ok() ? Outcome::cutback("the network did not converge") : outcome;
+  return pass.outcome.ok() ? Outcome::cutback("the network did not converge") : pass.outcome;
 }
 
 }  // namespace dmnkit

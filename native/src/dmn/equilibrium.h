@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dmn/linear_solver.h"
+#include "dmn/predictor.h"
 
 namespace dmnkit {
 
@@ -28,15 +29,20 @@ struct LeafRun {
 
 // The fields of one solve, carved out of the caller's scratch.
 struct Workspace {
-  Linearization linear;
+  Leaves leaves;
   Motion motion;
   Motion change;
   double* strain_old;  // 6 rows
   double* energies;    // kEnergyCount rows
-  double* rest;        // for the linear solver, then for the phases
+  double* memory;      // the laws' rows
+  double* solver;
+  double* phases;
 };
 
-// A step of one network. Its state is the jumps, then the states of the runs.
+// The first address of the scratch that starts a cache line. It lies within kMaxLanes values.
+double* aligned(double* scratch);
+
+// A step of one network. Its state is that of its Predictor, then those of the runs.
 struct Problem {
   Geometry tree;
   double time_step = 0.0;
@@ -47,6 +53,19 @@ struct Problem {
   // Mixed control: projects onto the components whose stress is prescribed.
   const Matrix6* stress_projector = nullptr;
   Vector6 stress_target = Vector6::Zero();
+};
+
+// How a pass over the leaves' laws went.
+struct LeafPass {
+  Outcome outcome;
+  double error = 0.0;     // the largest of the laws' own
+  bool unchanged = true;  // every leaf was linear since the last pass
+};
+
+// The converged network.
+struct Solution {
+  Condensed root;
+  Eigen::Matrix<double, kEnergyCount, 1> energies;
 };
 
 class Equilibrium {
@@ -62,31 +81,35 @@ class Equilibrium {
   [[nodiscard]] const LinearSolver& solver() const { return *solver_; }
   [[nodiscard]] Workspace workspace(double* scratch) const;
 
-  // Warm-started from the old jumps. Leaves the leaves' fields in the workspace.
-  [[nodiscard]] Outcome solve(Problem& problem, const Workspace& work, Condensed& root) const;
+  // Leaves the leaves' fields in the workspace.
+  [[nodiscard]] Outcome solve(Problem& problem, const Workspace& work, Solution& solution) const;
 
-  // Sets the workspace's motion from a mean strain and the jumps in a state.
-  void restore(const Geometry& tree, const Vector6& strain, const Input& state,
-               const Workspace& work) const;
+  // Puts the leaves' fields of a solved step back into the workspace.
+  [[nodiscard]] Outcome revisit(const Problem& problem, const Workspace& work) const;
   // The step of a run, at the workspace's strains.
   [[nodiscard]] Step leaf_step(const LeafRun& run, const Problem& problem,
                                const Workspace& work) const;
-  // Runs the laws. The tangents of linear phases are written only on the `first` call.
-  [[nodiscard]] Outcome update_leaves(const Problem& problem, const Workspace& work,
-                                      bool first) const;
 
  private:
-  [[nodiscard]] double energy_scale(const Problem& problem, const Workspace& work,
-                                    const Condensed& root) const;
-  [[nodiscard]] Outcome take_step(Problem& problem, const Workspace& work,
-                                  const Vector6& mean_change, double decrement) const;
+  void spread(const Geometry& tree, const Vector6& strain, const Motion& motion) const;
+  void spread_old_strain(const Problem& problem, const Workspace& work) const;
+  // Runs the laws. The tangents of linear phases are written only if it is not `repeated`.
+  [[nodiscard]] LeafPass update_leaves(const Problem& problem, const Workspace& work, bool repeated,
+                                       double tolerance) const;
+  // Returns whether the line search succeeded.
+  [[nodiscard]] bool take_step(Problem& problem, const Workspace& work, const Vector6& mean_change,
+                               double decrement, double tolerance, LeafPass& pass) const;
 
   Phases phases_;
   std::vector<LeafRun> runs_;
   Shape shape_;
-  Index state_size_;
   const Sweeps* sweeps_;
+  Predictor predictor_;
   std::unique_ptr<LinearSolver> solver_;
+  Index state_size_;
+  Index memory_rows_ = 0;
+  bool needs_strain_old_ = false;
+  bool compact_ = false;
 };
 
 }  // namespace dmnkit

@@ -38,15 +38,9 @@ class FamilyGeometry final : public GeometrySource {
                               Placement& placement) const override;
 
  private:
-  void evaluate_polynomials(const PrincipalAxes& axes, double volume_fraction,
-                            double* values) const;
-  void fill_subtree(double* values, double volume_fraction, double* rows) const;
-  void mirror(const double* subtree_rows, double* rows) const;
-
   Shape shape_;
-  Shape subtree_;
   FamilyParameters parameters_;
-  std::vector<double> matrix_;  // the coefficients, with 4 values a leaf in each row
+  std::vector<double> matrix_;  // the coefficients, laid out as FamilyPoint asks
   const Sweeps* sweeps_;
 };
 

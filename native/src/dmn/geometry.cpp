@@ -9,6 +9,10 @@
 
 namespace dmnkit {
 
+namespace {
+
+// From the leaves' weights, which sum to one, derives the other weights and the fractions. Scales
+// the normals to unit length.
 void complete_geometry(Shape shape, double* rows) {
   const Index stride = shape.stride();
   double* fraction = rows + (3 * stride);
@@ -26,6 +30,8 @@ void complete_geometry(Shape shape, double* rows) {
     }
   }
 }
+
+}  // namespace
 
 std::vector<double> geometry_rows(Shape shape, const double* weights, const double* normals) {
   const Index stride = shape.stride();

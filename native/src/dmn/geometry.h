@@ -12,10 +12,6 @@ namespace dmnkit {
 // Leaves lighter than this are pruned: they get no weight and no jump, so they affect nothing.
 inline constexpr double kVanishingWeight = 1e-9;
 
-// Completes Geometry::kRows rows whose leaf weights (summing to one) and normals are set: scales
-// the normals to unit length, and derives the other weights and the fractions.
-void complete_geometry(Shape shape, double* rows);
-
 // The rows for weights (leaves) of any positive sum and normals (leaves - 1, 3).
 std::vector<double> geometry_rows(Shape shape, const double* weights, const double* normals);
 
@@ -39,15 +35,8 @@ struct Placement {
   Eigen::Matrix3d rotation = Eigen::Matrix3d::Identity();  // from the tree's axes to the caller's
 };
 
-class GeometrySource {
+class GeometrySource : public Interface {
  public:
-  GeometrySource() = default;
-  GeometrySource(const GeometrySource&) = delete;
-  GeometrySource(GeometrySource&&) = delete;
-  GeometrySource& operator=(const GeometrySource&) = delete;
-  GeometrySource& operator=(GeometrySource&&) = delete;
-  virtual ~GeometrySource() = default;
-
   [[nodiscard]] virtual Index scratch_size() const = 0;
   [[nodiscard]] virtual Outcome place(const Microstructure& point, double* scratch,
                                       Placement& placement) const = 0;

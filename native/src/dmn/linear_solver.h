@@ -15,21 +15,15 @@ struct Condensed {
   double decrement = 0.0;  // twice the energy that relaxing them releases
 };
 
-class LinearSolver {
+class LinearSolver : public Interface {
  public:
-  LinearSolver() = default;
-  LinearSolver(const LinearSolver&) = delete;
-  LinearSolver(LinearSolver&&) = delete;
-  LinearSolver& operator=(const LinearSolver&) = delete;
-  LinearSolver& operator=(LinearSolver&&) = delete;
-  virtual ~LinearSolver() = default;
-
-  [[nodiscard]] virtual Index scratch_size() const = 0;
+  [[nodiscard]] virtual Index scratch_size(Shape shape) const = 0;
+  [[nodiscard]] virtual bool takes_compact_tangents() const { return false; }
   // From the leaves' stresses and tangents. A failure shows as a decrement that is not finite.
-  [[nodiscard]] virtual Condensed condense(const Geometry& tree, const Linearization& linear,
+  [[nodiscard]] virtual Condensed condense(const Geometry& tree, const Leaves& leaves,
                                            double* scratch) const = 0;
   // Completes the change whose root strain is set, from what `condense` left.
-  virtual void descend(const Geometry& tree, const Linearization& linear, const double* scratch,
+  virtual void descend(const Geometry& tree, const Leaves& leaves, const double* scratch,
                        const Motion& change) const = 0;
 };
 

@@ -18,7 +18,7 @@ Network::Network(Equilibrium equilibrium, std::unique_ptr<GeometrySource> source
       own_(std::move(own)),
       limits_(limits),
       info_{kOwnStates + equilibrium_.state_size(),
-            source_->scratch_size() + equilibrium_.scratch_size(),
+            kMaxLanes + source_->scratch_size() + equilibrium_.scratch_size(),
             {"matrix_stress", "plastic_strain", "creep_strain", "out_of_range"}} {
   for (const LeafRun& run : equilibrium_.runs()) {
     if (run.phase != 0) continue;
@@ -53,7 +53,8 @@ Outcome Network::place(const Input& features, double* scratch, Placement& placem
 
 Outcome Network::update_point(const Step& step) const {
   Placement placement;
-  Outcome outcome = place(step.features, step.scratch, placement);
+  double* scratch = aligned(step.scratch);
+  Outcome outcome = place(step.features, scratch, placement);
   if (!outcome.ok()) return outcome;
   const bool rotated = placement.rotation != Eigen::Matrix3d::Identity();
   const Matrix6 rotation = rotated ? mandel_rotation(placement.rotation) : Matrix6::Identity();
@@ -64,9 +65,10 @@ Outcome Network::update_point(const Step& step) const {
                   rotation.transpose() * read(step.strain_new),
                   step.state_old.from(0, kOwnStates),
                   step.state_new.from(0, kOwnStates)};
-  const Workspace work = equilibrium_.workspace(step.scratch + source_->scratch_size());
-  Condensed root;
-  outcome = equilibrium_.solve(problem, work, root);
+  const Workspace work = equilibrium_.workspace(scratch + source_->scratch_size());
+  Solution solution;
+  Condensed& root = solution.root;
+  outcome = equilibrium_.solve(problem, work, solution);
   if (!outcome.ok()) return outcome;
   if (!root.stress.allFinite() || !root.tangent.allFinite()) {
     return Outcome::cutback("the network's answer is not finite");
@@ -76,10 +78,7 @@ Outcome Network::update_point(const Step& step) const {
   if (rotated)
     root.tangent = rotation.lazyProduct(root.tangent).eval().lazyProduct(rotation.transpose());
   write(step.tangent, root.tangent);
-  for (Index k = 0; step.energies && k < kEnergyCount; ++k) {
-    step.energies(0, k) =
-        equilibrium_.sweeps().mean(problem.tree, work.energies + (k * problem.tree.shape.stride()));
-  }
+  write(step.energies, solution.energies);
   write_matrix_means(problem, work, step.state_new);
   const double time = step.state_old(0, kTime) + step.time_step;
   const bool outside = std::sqrt(2.0 / 3.0) * problem.strain.norm() > limits_.strain ||
@@ -91,28 +90,21 @@ Outcome Network::update_point(const Step& step) const {
 
 void Network::write_matrix_means(const Problem& problem, const Workspace& work,
                                  const Output& state) const {
-  using Row = Eigen::Map<const Eigen::ArrayXd>;
-  using StridedRow = Eigen::Map<const Eigen::ArrayXd, 0, Eigen::InnerStride<>>;
+  const Sweeps& sweeps = equilibrium_.sweeps();
   Eigen::Vector3d sums = Eigen::Vector3d::Zero();
   double volume = 0.0;
   for (const LeafRun& run : equilibrium_.runs()) {
     if (run.phase != 0) continue;
-    const Row weights(problem.tree.weight + run.entry, run.count);
-    const Output stresses = at_node(problem.tree.shape, work.linear.stress, run.entry);
-    const auto stress = [&](Index k) { return Row(&stresses(0, k), run.count); };
-    const auto normal = (stress(0) - stress(1)).square() + (stress(1) - stress(2)).square() +
-                        (stress(2) - stress(0)).square();
-    const auto shear = stress(3).square() + stress(4).square() + stress(5).square();
-    sums[kMatrixStress] += (weights * ((0.5 * normal) + (1.5 * shear)).sqrt()).sum();
-    const Output states = run.state(problem.state_new);
+    const double* weights = problem.tree.weight + run.entry;
+    const Input stress = at_node(problem.tree.shape, work.leaves.stress, run.entry);
+    sums[kMatrixStress] += sweeps.weighted_von_mises(weights, stress, run.count);
     for (const int k : {kPlasticStrain, kCreepStrain}) {
       const Index source = reported_states_[k - kPlasticStrain];
       if (source < 0) continue;
-      const StridedRow values(&states(0, source), run.count,
-                              Eigen::InnerStride<>(states.point_stride));
-      sums[k] += (weights * values).sum();
+      sums[k] +=
+          sweeps.weighted_sum(weights, run.state(problem.state_new).from(0, source), run.count);
     }
-    volume += weights.sum();
+    volume += Eigen::Map<const Eigen::ArrayXd>(weights, run.count).sum();
   }
   if (volume > 0.0) sums /= volume;
   write(state, sums);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "dmn/linear_solver.h"
 
 namespace dmnkit {
@@ -7,26 +9,25 @@ class TreeSolver final : public LinearSolver {
  public:
   TreeSolver(const Sweeps& sweeps, bool symmetric) : sweeps_(&sweeps), symmetric_(symmetric) {}
 
-  [[nodiscard]] Index scratch_size() const override { return 0; }
+  [[nodiscard]] Index scratch_size(Shape shape) const override {
+    const Index levels = __builtin_ctzll(shape.leaves) + 1;
+    return (kFactorRows * std::max(shape.leaves, kMaxLanes)) +
+           (2 * levels * kLinearizationRows * kMaxLanes);
+  }
 
-  [[nodiscard]] Condensed condense(const Geometry& tree, const Linearization& linear,
-                                   double* /*scratch*/) const override {
+  [[nodiscard]] bool takes_compact_tangents() const override { return symmetric_; }
+
+  [[nodiscard]] Condensed condense(const Geometry& tree, const Leaves& leaves,
+                                   double* scratch) const override {
     Condensed root;
-    root.decrement =
-        (symmetric_ ? sweeps_->condense_symmetric : sweeps_->condense_general)(tree, linear);
-    root.stress = read(at_node(tree.shape, linear.stress, 1));
-    const Output tangent = at_node(tree.shape, linear.tangent, 1);
-    for (Index i = 0; i < 6; ++i) {
-      for (Index j = 0; j < 6; ++j) {
-        root.tangent(i, j) = tangent(0, symmetric_ && i > j ? (6 * j) + i : (6 * i) + j);
-      }
-    }
+    root.decrement = sweeps_->condense(tree, leaves, symmetric_, scratch,
+                                       {root.stress.data(), root.tangent.data()});
     return root;
   }
 
-  void descend(const Geometry& tree, const Linearization& linear, const double* /*scratch*/,
+  void descend(const Geometry& tree, const Leaves& leaves, const double* scratch,
                const Motion& change) const override {
-    sweeps_->descend(tree, linear, change);
+    sweeps_->descend(tree, leaves.compact, scratch, change);
   }
 
  private:

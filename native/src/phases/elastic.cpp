@@ -5,22 +5,32 @@
 namespace dmnkit::DMNKIT_ISA {
 namespace {
 
-template <bool Contiguous>
+template <bool Contiguous, bool Compact>
 Outcome update_packs(const Stiffness& stiffness, const Step step) {
+  const double lame = stiffness.entries[kLameEntry];
+  const double two_shear = stiffness.entries[kTwoShearEntry];
   Pack magnitude{};
   for (Index first = 0; first < step.count; first += kLanes) {
     const auto lanes = lanes_at<Contiguous>(first, step.count);
     Pack strain[6];
     for (int i = 0; i < 6; ++i) strain[i] = lanes.get(step.strain_new, i);
+    const Pack spherical = lame * (strain[0] + strain[1] + strain[2]);
     Pack work{};
     for (int i = 0; i < 6; ++i) {
       Pack stress{};
-      for (int j = 0; j < 6; ++j) stress += stiffness.entries[(6 * i) + j] * strain[j];
+      if constexpr (Compact) {
+        stress = i < 3 ? spherical + (two_shear * strain[i]) : two_shear * strain[i];
+      } else {
+        for (int j = 0; j < 6; ++j) stress += stiffness.entries[(6 * i) + j] * strain[j];
+      }
       lanes.set(step.stress, i, stress);
       work += stress * strain[i];
     }
     magnitude += abs(work);
-    if (step.tangent) {
+    if (step.tangent && Compact) {
+      lanes.set(step.tangent, kCompactLame, splat(lame));
+      lanes.set(step.tangent, kCompactTwoShear, splat(two_shear));
+    } else if (step.tangent) {
       for (int k = 0; k < 36; ++k) lanes.set(step.tangent, k, splat(stiffness.entries[k]));
     }
     if (step.energies) {
@@ -32,9 +42,15 @@ Outcome update_packs(const Stiffness& stiffness, const Step step) {
   return bounded(magnitude) ? Outcome{} : Outcome::cutback("the strain is not finite");
 }
 
-Outcome update(const Stiffness& stiffness, const Step& step) {
-  return contiguous(step) ? update_packs<true>(stiffness, step)
-                          : update_packs<false>(stiffness, step);
+template <bool Compact>
+Outcome update_as(const Stiffness& stiffness, const Step& step) {
+  return contiguous(step) ? update_packs<true, Compact>(stiffness, step)
+                          : update_packs<false, Compact>(stiffness, step);
+}
+
+Outcome iterate(const Stiffness& stiffness, const Step& step, Iteration& iteration) {
+  iteration.unchanged = iteration.repeated;
+  return iteration.compact ? update_as<true>(stiffness, step) : update_as<false>(stiffness, step);
 }
 
 Outcome pull_back(const Stiffness& stiffness, const Step& step, const Pullback& pullback) {
@@ -44,11 +60,11 @@ Outcome pull_back(const Stiffness& stiffness, const Step& step, const Pullback& 
   backward.count = step.count;
   backward.strain_new = pullback.stress;
   backward.stress = pullback.strain_new;
-  return update(transposed, backward);
+  return update_as<false>(transposed, backward);
 }
 
 }  // namespace
 
-const PhaseKernel<Stiffness> kElasticKernel{update, pull_back};
+const PhaseKernel<Stiffness> kElasticKernel{iterate, pull_back};
 
 }  // namespace dmnkit::DMNKIT_ISA

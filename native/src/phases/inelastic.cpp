@@ -11,15 +11,32 @@ constexpr int kMaxIterations = 200;
 // This many packs iterate side by side.
 constexpr Index kGroupSize = 16;
 
+// The components of Iteration::memory.
+enum : std::uint8_t {
+  kTrial,
+  kSolution,
+  kSlope,
+  kYield,
+  kUnsaturated,
+  kPlasticPerX,
+  kPrimary,
+  kRate
+};
+static_assert(kRate + 1 == kReturnMemorySize);
+
 template <bool Plastic, bool Creeping, bool Contiguous>
 class Batch {
  public:
-  Batch(const InelasticLaw& law, const Step& step)
+  Batch(const InelasticLaw& law, const Step& step, Iteration& iteration)
       : step_(step),
+        iteration_(iteration),
+        report_(&iteration),
         constants_{law.hardening, law.creep, 3.0 * law.shear_modulus,
-                   step.time_step / law.creep.primary_strain},
+                   step.time_step / law.creep.primary_strain, Radial::kTolerance},
         two_shear_(2.0 * law.shear_modulus),
-        bulk_(law.bulk_modulus) {}
+        bulk_(law.bulk_modulus) {
+    if (iteration_.tolerance > 0.0) constants_.tolerance = iteration_.tolerance;
+  }
 
   [[nodiscard]] Outcome update() const {
     return solve([this](Place lanes, const Point& point) { write_results(lanes, point); });
@@ -31,13 +48,14 @@ class Batch {
 
  private:
   using Place = Lanes<Contiguous>;
+  using Radial = RadialReturn<Plastic, Creeping>;
   static constexpr Index kCreepState = Plastic ? 1 : 0;
   static constexpr Index kStrainState = kCreepState + (Creeping ? 2 : 0);
 
   struct Point {
     Pack deviator[6];  // of the trial elastic strain
     Pack volume;
-    RadialReturn<Plastic, Creeping> radial;
+    Radial radial;
   };
 
   // Where a component other than 33 of the inelastic strain is stored.
@@ -48,6 +66,8 @@ class Batch {
   template <typename Finish>
   [[nodiscard]] DMNKIT_INLINE Outcome solve(const Finish& finish) const {
     Point points[kGroupSize];
+    Pack error{};
+    bool unchanged = iteration_.repeated;
     for (Index first = 0; first < step_.count; first += kGroupSize * kLanes) {
       const Index packs_left = (step_.count - first + kLanes - 1) / kLanes;
       const Index packs = packs_left < kGroupSize ? packs_left : kGroupSize;
@@ -59,13 +79,21 @@ class Batch {
       if (!bounded(magnitude)) return Outcome::cutback("the strain or the state is not finite");
       if (!converge(points, packs)) return Outcome::cutback("a phase law did not converge");
       for (Index pack = 0; pack < packs; ++pack) finish(place(pack), points[pack]);
+      for (Index pack = 0; iteration_.memory && pack < packs; ++pack) {
+        const Radial& radial = points[pack].radial;
+        error = max(error, abs(radial.last_step) / radial.x);
+        unchanged = unchanged && is_unchanged(place(pack), radial);
+        remember(place(pack), radial);
+      }
     }
+    report_->error = largest(error);
+    report_->unchanged = unchanged;
     return {};
   }
 
   [[nodiscard]] bool converge(Point* points, Index packs) const {
     const ReturnConstants law = constants_;
-    RadialReturn<Plastic, Creeping>* active[kGroupSize];
+    Radial* active[kGroupSize];
     for (Index pack = 0; pack < packs; ++pack) active[pack] = &points[pack].radial;
     for (int iteration = 0; iteration < kMaxIterations && packs > 0; ++iteration) {
       for (Index k = 0; k < packs; ++k) active[k]->evaluate_hardening(law);
@@ -96,11 +124,62 @@ class Batch {
     Pack square{};
     for (int i = 0; i < 6; ++i) square += deviator[i] * deviator[i];
     const Pack trial = max(two_shear_ * kRootThreeHalves * sqrt(square), splat(kTinyStress));
+    if (iteration_.repeated) {
+      recall(lanes, point.radial);
+      point.radial.resume(constants_, trial);
+      return square + abs(point.volume);
+    }
     const Pack plastic = Plastic ? lanes.get(step_.state_old, 0) : Pack{};
     const Pack creep = Creeping ? lanes.get(step_.state_old, kCreepState) : Pack{};
     const Pack stress = Creeping ? lanes.get(step_.state_old, kCreepState + 1) : Pack{};
     point.radial.start(constants_, trial, plastic, creep, stress);
     return square + abs(point.volume + plastic + creep + stress);
+  }
+
+  DMNKIT_INLINE void remember(Place lanes, const Radial& radial) const {
+    const Output& memory = iteration_.memory;
+    lanes.set(memory, kTrial, radial.trial_stress);
+    lanes.set(memory, kSolution, radial.x + radial.last_step);
+    lanes.set(memory, kSlope, radial.x_per_trial);
+    if (iteration_.repeated) return;
+    if constexpr (Plastic) {
+      lanes.set(memory, kYield, radial.yield_old);
+      lanes.set(memory, kUnsaturated, radial.unsaturated);
+      lanes.set(memory, kPlasticPerX, radial.plastic_per_x);
+    }
+    if constexpr (Creeping) {
+      lanes.set(memory, kPrimary, radial.primary);
+      lanes.set(memory, kRate, radial.rate_old);
+    }
+  }
+
+  DMNKIT_INLINE void recall(Place lanes, Radial& radial) const {
+    const Output& memory = iteration_.memory;
+    radial.trial_stress = lanes.get(memory, kTrial);
+    radial.x = lanes.get(memory, kSolution);
+    radial.x_per_trial = lanes.get(memory, kSlope);
+    if constexpr (Plastic) {
+      radial.yield_old = lanes.get(memory, kYield);
+      radial.unsaturated = lanes.get(memory, kUnsaturated);
+      radial.plastic_per_x = lanes.get(memory, kPlasticPerX);
+    }
+    if constexpr (Creeping) {
+      radial.primary = lanes.get(memory, kPrimary);
+      radial.rate_old = lanes.get(memory, kRate);
+    }
+  }
+
+  // Whether neither try yielded, and their secants and tangents are all the same.
+  [[nodiscard]] DMNKIT_INLINE bool is_unchanged(Place lanes, const Radial& radial) const {
+    const Pack x_old = lanes.get(iteration_.memory, kSolution);
+    if constexpr (Plastic) {
+      if (any(max(x_old, radial.x + radial.last_step) > radial.yield_old)) return false;
+    }
+    const Pack slope = radial.x_per_trial;
+    const Pack spread = abs((radial.stress / radial.trial_stress) - slope) +
+                        abs((x_old / lanes.get(iteration_.memory, kTrial)) - slope) +
+                        abs(lanes.get(iteration_.memory, kSlope) - slope);
+    return !any(spread > 1e-10 * slope);
   }
 
   DMNKIT_INLINE void write_results(Place lanes, const Point& point) const {
@@ -141,6 +220,13 @@ class Batch {
   DMNKIT_INLINE void write_tangent(Place lanes, const Pack* deviator, Pack secant,
                                    Pack along) const {
     const Pack lame = bulk_ - (secant * (1.0 / 3.0));
+    if (iteration_.compact) {
+      lanes.set(step_.tangent, kCompactLame, lame);
+      lanes.set(step_.tangent, kCompactTwoShear, secant);
+      lanes.set(step_.tangent, kCompactAlong, along);
+      for (int i = 0; i < 6; ++i) lanes.set(step_.tangent, kCompactDirection + i, deviator[i]);
+      return;
+    }
 #pragma GCC unroll 6
     for (int i = 0; i < 6; ++i) {
       const Pack row = along * deviator[i];
@@ -214,38 +300,43 @@ class Batch {
   }
 
   Step step_;
+  Iteration iteration_;
+  Iteration* report_;
   ReturnConstants constants_;
   double two_shear_;
   double bulk_;
 };
 
 template <bool Contiguous, typename Action>
-Outcome with_batch(const InelasticLaw& law, const Step& step, const Action& action) {
-  if (!law.creeping) return action(Batch<true, false, Contiguous>(law, step));
-  if (!law.plastic) return action(Batch<false, true, Contiguous>(law, step));
-  return action(Batch<true, true, Contiguous>(law, step));
+Outcome with_batch(const InelasticLaw& law, const Step& step, Iteration& iteration,
+                   const Action& action) {
+  if (!law.creeping) return action(Batch<true, false, Contiguous>(law, step, iteration));
+  if (!law.plastic) return action(Batch<false, true, Contiguous>(law, step, iteration));
+  return action(Batch<true, true, Contiguous>(law, step, iteration));
 }
 
-Outcome update(const InelasticLaw& law, const Step& step) {
+Outcome iterate(const InelasticLaw& law, const Step& step, Iteration& iteration) {
   if (!(step.time_step >= 0.0 && step.time_step < 1e100)) {
     return Outcome::fatal("the time step is negative or not finite");
   }
   const auto action = [](const auto& batch) { return batch.update(); };
-  return contiguous(step) ? with_batch<true>(law, step, action)
-                          : with_batch<false>(law, step, action);
+  return contiguous(step) && contiguous(iteration.memory)
+             ? with_batch<true>(law, step, iteration, action)
+             : with_batch<false>(law, step, iteration, action);
 }
 
 Outcome pull_back(const InelasticLaw& law, const Step& step, const Pullback& pullback) {
   if (law.creeping && law.creep.second_order) {
     return Outcome::fatal("derivatives need a phase with substepping off");
   }
+  Iteration iteration{pullback.memory, static_cast<bool>(pullback.memory)};
   const auto action = [&](const auto& batch) { return batch.pull_back(pullback); };
-  return contiguous(step) && contiguous(pullback) ? with_batch<true>(law, step, action)
-                                                  : with_batch<false>(law, step, action);
+  return contiguous(step) && contiguous(pullback) ? with_batch<true>(law, step, iteration, action)
+                                                  : with_batch<false>(law, step, iteration, action);
 }
 
 }  // namespace
 
-const PhaseKernel<InelasticLaw> kInelasticKernel{update, pull_back};
+const PhaseKernel<InelasticLaw> kInelasticKernel{iterate, pull_back};
 
 }  // namespace dmnkit::DMNKIT_ISA

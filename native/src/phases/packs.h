@@ -29,11 +29,11 @@ struct Lanes {
   }
 
  private:
-  [[nodiscard]] __attribute__((noinline)) Pack gather(const Input& table, Index component) const {
+  [[nodiscard]] DMNKIT_OUTLINE Pack gather(const Input& table, Index component) const {
     return load(Input{&table(first, 0), table.point_stride, table.component_stride}, component,
                 count);
   }
-  __attribute__((noinline)) void scatter(const Output& table, Index component, Pack value) const {
+  DMNKIT_OUTLINE void scatter(const Output& table, Index component, Pack value) const {
     store(Output{&table(first, 0), table.point_stride, table.component_stride}, component, count,
           value);
   }
@@ -57,7 +57,8 @@ DMNKIT_INLINE bool contiguous(const Step& step) {
 
 DMNKIT_INLINE bool contiguous(const Pullback& pullback) {
   return contiguous(pullback.stress) && contiguous(pullback.state_new) &&
-         contiguous(pullback.strain_new) && contiguous(pullback.state_old);
+         contiguous(pullback.strain_new) && contiguous(pullback.state_old) &&
+         contiguous(pullback.memory);
 }
 
 // False for NaN too.

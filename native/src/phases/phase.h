@@ -1,6 +1,7 @@
 // The phase laws: their parameters, and the Material that runs one on a vectorized kernel.
 #pragma once
 
+#include <cmath>
 #include <utility>
 
 #include "material.h"
@@ -11,6 +12,9 @@ namespace dmnkit {
 struct Stiffness {
   double entries[36];
 };
+// Where an isotropic one holds its two constants.
+inline constexpr Index kLameEntry = 1;
+inline constexpr Index kTwoShearEntry = 35;
 
 // Yield stress y0 + h p + (y_inf - y0) (1 - exp(-omega p)).
 struct Hardening {
@@ -42,9 +46,32 @@ struct InelasticLaw {
   Creep creep;
 };
 
+// What a radial return keeps for a point between the tries of one step.
+inline constexpr Index kReturnMemorySize = 8;
+
+// These add what a law offers to an iterating solver.
+inline MaterialInfo with_offers(const InelasticLaw& /*law*/, MaterialInfo info) {
+  info.needs_strain_old = false;
+  info.has_compact_tangent = true;
+  info.memory_size = kReturnMemorySize;
+  return info;
+}
+
+inline MaterialInfo with_offers(const Stiffness& stiffness, MaterialInfo info) {
+  info.needs_strain_old = false;
+  info.has_compact_tangent = true;
+  for (int k = 0; k < 36; ++k) {
+    const double isotropic = (k / 6 < 3 && k % 6 < 3 ? stiffness.entries[kLameEntry] : 0.0) +
+                             (k / 6 == k % 6 ? stiffness.entries[kTwoShearEntry] : 0.0);
+    info.has_compact_tangent &=
+        std::abs(stiffness.entries[k] - isotropic) <= 1e-14 * stiffness.entries[0];
+  }
+  return info;
+}
+
 template <typename Law>
 struct PhaseKernel {
-  Outcome (*update)(const Law& law, const Step& step);
+  Outcome (*iterate)(const Law& law, const Step& step, Iteration& iteration);
   Outcome (*pull_back)(const Law& law, const Step& step, const Pullback& pullback);
 };
 
@@ -52,11 +79,15 @@ template <typename Law>
 class Phase final : public Material {
  public:
   Phase(const Law& law, const PhaseKernel<Law>& kernel, MaterialInfo info)
-      : law_(law), kernel_(kernel), info_(std::move(info)) {}
+      : law_(law), kernel_(kernel), info_(with_offers(law, std::move(info))) {}
 
   [[nodiscard]] const MaterialInfo& info() const noexcept override { return info_; }
   [[nodiscard]] Outcome update(const Step& step) const noexcept override {
-    return kernel_.update(law_, step);
+    Iteration once;
+    return kernel_.iterate(law_, step, once);
+  }
+  [[nodiscard]] Outcome iterate(const Step& step, Iteration& iteration) const noexcept override {
+    return kernel_.iterate(law_, step, iteration);
   }
   [[nodiscard]] Outcome pull_back(const Step& step,
                                   const Pullback& pullback) const noexcept override {

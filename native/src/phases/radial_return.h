@@ -18,6 +18,7 @@ struct ReturnConstants {
   Creep creep;
   double three_shear;
   double scaled_time;  // the time step over the primary creep strain
+  double tolerance;    // on the last Newton step, relative to x
 };
 
 template <bool Plastic, bool Creeping>
@@ -41,22 +42,20 @@ struct RadialReturn {
   Pack creep_slope;       // d dc / d q
   Pack creep_memory;      // d c_new / d c_old at constant q
   Pack stress_per_trial;  // d q / d q_trial
+  Pack x_per_trial;
+  Pack last_step;
+
+  static constexpr double kTolerance = Creeping ? 1e-7 : 5e-7;
 
   DMNKIT_INLINE void start(const ReturnConstants& law, Pack trial, Pack plastic_old, Pack creep_old,
                            Pack stress_old) {
-    trial_stress = trial;
-    lower = Pack{};
-    upper = trial;
     x = trial;
-    last_step_ = Pack{};
     if constexpr (Plastic) {
       const Hardening& hardening = law.hardening;
       unsaturated = (hardening.saturation_stress - hardening.yield_stress) *
                     exp(-hardening.saturation_rate * plastic_old);
       yield_old = hardening.saturation_stress + (hardening.modulus * plastic_old) - unsaturated;
-      const Pack slope = hardening.modulus + (hardening.saturation_rate * unsaturated);
-      plastic_per_x = 1.0 / (law.three_shear + max(slope, Pack{}));
-      upper += max(trial - yield_old, Pack{}) * max(slope, Pack{}) * (1.0 / law.three_shear);
+      plastic_per_x = 1.0 / (law.three_shear + initial_slope(hardening));
     }
     if constexpr (Creeping) {
       const Creep& creep = law.creep;
@@ -68,6 +67,18 @@ struct RadialReturn {
         rate_old = exp(log_power_rate(creep, floored)) + (creep.linear_coefficient * floored);
       }
       x = stress_old > 0.01 * trial ? min(stress_old, trial) : trial;
+    }
+    bracket(law, trial);
+  }
+
+  // In place of `start`, where what is given, x and x_per_trial are those of another trial stress.
+  DMNKIT_INLINE void resume(const ReturnConstants& law, Pack trial) {
+    const Pack guess = x + (x_per_trial * (trial - trial_stress));
+    bracket(law, trial);
+    if constexpr (Creeping) {
+      x = guess > 0.1 * x ? min(guess, upper) : min(x, trial);
+    } else {
+      x = min(max(guess, trial), upper);
     }
   }
 
@@ -132,12 +143,14 @@ struct RadialReturn {
     Pack step = (room - relaxed) * inverse_slope;
 
     // The last step is taken along the tangent, which leaves an error of its square.
-    const Mask active = abs(step) > kTolerance * x;
+    const Mask active = abs(step) > law.tolerance * x;
     if (!any(active)) {
       stress += stress_per_x_ * step;
       plastic_increment = max(plastic_increment + (plastic_slope_ * step), Pack{});
       creep_increment += creep_slope * stress_per_x_ * step;
       stress_per_trial = stress_per_x_ * inverse_slope;
+      x_per_trial = inverse_slope;
+      last_step = step;
       return false;
     }
     lower = step > 0.0 ? x : lower;
@@ -150,26 +163,37 @@ struct RadialReturn {
         step -= far ? bend : Pack{};
       }
       // Primary creep makes the residual S-shaped, where Newton's method can swing for ever.
-      const Mask swinging = step * last_step_ < -0.5 * last_step_ * last_step_;
+      const Mask swinging = step * last_step < -0.5 * last_step * last_step;
       step = swinging ? (0.5 * (lower + upper)) - x : step;
     }
     const Pack next = x + step;
     const Pack inside =
         next > lower ? (next <= upper ? next : 0.5 * (x + upper)) : 0.5 * (lower + x);
-    last_step_ = inside - x;
+    last_step = inside - x;
     x = active ? inside : x;
     return true;
   }
 
  private:
-  static constexpr double kTolerance = Creeping ? 1e-7 : 5e-7;
   static constexpr double kNear = 1e-4;
 
   Pack stress_per_x_;
   Pack plastic_slope_;
   Pack rate_;
   Pack spent_;
-  Pack last_step_;
+
+  [[nodiscard]] DMNKIT_INLINE Pack initial_slope(const Hardening& hardening) const {
+    return max(hardening.modulus + (hardening.saturation_rate * unsaturated), Pack{});
+  }
+
+  DMNKIT_INLINE void bracket(const ReturnConstants& law, Pack trial) {
+    trial_stress = upper = trial;
+    lower = last_step = Pack{};
+    if constexpr (Plastic) {
+      upper +=
+          max(trial - yield_old, Pack{}) * initial_slope(law.hardening) * (1.0 / law.three_shear);
+    }
+  }
 
   // Held within 200, so that no product with the rate overflows or goes subnormal.
   static DMNKIT_INLINE Pack log_power_rate(const Creep& creep, Pack stress) {

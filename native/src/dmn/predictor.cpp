@@ -1,0 +1,46 @@
+#include "dmn/predictor.h"
+
+#include <algorithm>
+
+namespace dmnkit {
+namespace {
+
+// The state holds the last increment of the mean strain, then these.
+enum : std::uint8_t { kTime = 6, kScale, kJumps };
+constexpr double kLargestGrowth = 3.0;
+
+}  // namespace
+
+Index Predictor::state_size() const { return kJumps + (3 * (shape_.leaves - 1)); }
+
+template <typename T>
+Table<T> Predictor::jumps(const Table<T>& state) const {
+  return {state.data + (kJumps * state.component_stride), state.component_stride,
+          (shape_.leaves - 1) * state.component_stride};
+}
+
+void Predictor::recall(const Input& state, double* jump) const {
+  sweeps_->read_jumps(shape_, jumps(state), 0.0, jump);
+}
+
+void Predictor::predict(const Input& state, const Increment& increment, double* jump) const {
+  const Vector6 last = read(state);
+  double growth = 0.0;
+  if (last.squaredNorm() > 0.0) {
+    // A reversal unloads elastically, which the last step says nothing about.
+    growth = std::clamp(increment.strain.dot(last) / last.squaredNorm(), 0.0, kLargestGrowth);
+  } else if (increment.strain.squaredNorm() == 0.0 && state(0, kTime) > 0.0) {
+    // Relaxation slows down about as fast as the steps of a hold grow.
+    growth = std::min(increment.time / state(0, kTime), 1.0);
+  }
+  sweeps_->read_jumps(shape_, jumps(state), growth * state(0, kScale), jump);
+}
+
+void Predictor::record(const Input& state_old, const Increment& increment, const double* jump,
+                       const Output& state_new) const {
+  write(state_new, increment.strain);
+  state_new(0, kTime) = increment.time;
+  state_new(0, kScale) = sweeps_->write_jumps(shape_, jump, jumps(state_old), jumps(state_new));
+}
+
+}  // namespace dmnkit

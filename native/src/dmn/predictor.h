@@ -1,0 +1,37 @@
+// The guess from which a step's Newton iteration starts.
+#pragma once
+
+#include "dmn/tree.h"
+#include "mandel.h"
+
+namespace dmnkit {
+
+// The jumps go on as they did in the last step, as far as the mean strain does. This keeps the
+// jumps and that last step at the head of a network's state.
+class Predictor {
+ public:
+  // What drives a step.
+  struct Increment {
+    Vector6 strain;
+    double time;
+  };
+
+  Predictor(Shape shape, const Sweeps& sweeps) : shape_(shape), sweeps_(&sweeps) {}
+
+  [[nodiscard]] Index state_size() const;
+  // Each sets 3 rows of jumps: to those of the state, or to the guess for a step from there.
+  void recall(const Input& state, double* jump) const;
+  void predict(const Input& state, const Increment& increment, double* jump) const;
+  // Keeps the jumps that a step ended with.
+  void record(const Input& state_old, const Increment& increment, const double* jump,
+              const Output& state_new) const;
+
+ private:
+  template <typename T>
+  [[nodiscard]] Table<T> jumps(const Table<T>& state) const;
+
+  Shape shape_;
+  const Sweeps* sweeps_;
+};
+
+}  // namespace dmnkit
