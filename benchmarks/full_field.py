@@ -7,22 +7,27 @@ Times are processor times. `fans` needs `scripts/install_conda_reference.sh fans
 
 import argparse
 import logging
+import math
 import resource
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from logging.handlers import BufferingHandler
+from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from dmnkit.fft import effective_stiffness, solve_load
+from dmnkit.files import cache_directory
 from dmnkit.loading import Load
 from dmnkit.materials import elastic_stiffness, phase_material, read_material
 from dmnkit.microstructure import Cell, generate_cell
+from dmnkit.result_store import input_key, open_store
 from dmnkit.tensors import DEVIATORIC, SPHERICAL, Array, in_plane_rotation
 
 ROOT = Path(__file__).parents[1]
@@ -35,6 +40,7 @@ PBT_GF30 = read_material(INPUTS / "pbt_gf30.toml")
 ELASTIC = np.array(
     [elastic_stiffness(law.parameters()) for law in (PBT_GF30.matrix, PBT_GF30.fiber)]
 )
+FANS_CONVERGED = 3e-3  # a tolerance on nodal forces
 LOG = BufferingHandler(10**6)
 Result = TypeVar("Result")
 
@@ -51,13 +57,17 @@ def timed(action: Callable[[], Result]) -> tuple[Result, float]:
     return action(), now() - start
 
 
-def logged(name: str) -> int:
-    """The solver's total of `iterations` or `evaluations` in the last timed action."""
+def logged(name: str) -> float:
+    """The solver's total of `iterations`, `evaluations` or `transform_share` in the last action."""
     return sum(getattr(record, name, 0) for record in LOG.buffer)
 
 
 def fiber_cell(shape: tuple[int, int, int] = (96, 48, 32)) -> Cell:
     return generate_cell(0.178, 26.9, [0.77, 0.21, 0.02], shape=shape)
+
+
+def pure(cell: Cell) -> Cell:
+    return Cell((cell.fiber_fraction > 0.5).astype(np.float32))
 
 
 def softened(factor: float) -> Array:
@@ -137,26 +147,46 @@ def loads() -> None:
             )
 
 
+def repeated(copies: int, composite: bool) -> None:
+    cell = fiber_cell((64, 64, 64))
+    tiles = (copies,) * 3
+    cell = cell if composite else pure(cell)
+    normals = None if cell.normals is None else np.tile(cell.normals, (*tiles, 1))
+    cell = Cell(np.tile(cell.fiber_fraction, tiles), normals)
+    before = peak_memory()
+    _, seconds = timed(partial(effective_stiffness, cell, ELASTIC))
+    voxels = cell.fiber_fraction.size
+    cost = 1e9 * seconds / logged("iterations") / voxels
+    print(
+        f"{64 * copies}^3, {'composite' if composite else 'pure'} voxels: "
+        f"{logged('iterations')} iterations, {seconds:.2f} s, {cost:.1f} ns a voxel and iteration, "
+        f"{cost / math.log2(voxels):.2f} over log2 n, {100 * logged('transform_share'):.0f} % in "
+        f"transforms, peak {peak_memory() / 1e9:.2f} GB, "
+        f"{(peak_memory() - before) / voxels:.0f} bytes a voxel in the solver",
+        flush=True,
+    )
+
+
+def peak_memory() -> int:
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def scaling() -> None:
-    """One cell repeated, so that the iterations stay the same. Run it alone to see its memory."""
-    base = fiber_cell((64, 64, 64))
-    assert base.normals is not None
-    for copies in (1, 2, 4):
-        tiles = (copies,) * 3
-        cell = Cell(np.tile(base.fiber_fraction, tiles), np.tile(base.normals, (*tiles, 1)))
-        _, seconds = timed(partial(effective_stiffness, cell, ELASTIC))
-        print(
-            f"{64 * copies}^3: {logged('iterations')} iterations, {seconds:.2f} s, "
-            f"{1e9 * seconds / logged('iterations') / cell.fiber_fraction.size:.1f} ns a voxel and "
-            f"iteration, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB"
-        )
+    """One cell repeated, so that the iterations stay the same. Each size has its own process."""
+    for composite, copies in product((False, True), (1, 2, 4)):
+        process = get_context("fork").Process(target=repeated, args=(copies, composite))
+        process.start()
+        process.join()
 
 
 def fans(size: int) -> None:
-    """Each solver tightens its tolerance until it is within 1e-4 of its own converged answer."""
+    """Each solver tightens its tolerance until it is within 1e-4 of its own converged answer.
+
+    FANS's converged answer takes the longest, and is kept in the cache.
+    """
     from verification.fans import run_fans
 
-    cell = Cell((fiber_cell((size,) * 3).fiber_fraction > 0.5).astype(np.float32))
+    cell = pure(fiber_cell((size,) * 3))
     constants = {"young_modulus", "poisson_ratio"}
     phases = [
         law.model_dump(include=constants) | {"law": "elastic"}
@@ -171,9 +201,13 @@ def fans(size: int) -> None:
     def ours(tolerance: float) -> Array:
         return effective_stiffness(cell, ELASTIC, tolerance=tolerance)
 
+    with open_store(cache_directory() / "fans_converged.sqlite") as store:
+        key = input_key({"cell": cell.digest(), "phases": phases, "tolerance": FANS_CONVERGED})
+        if store.get(key) is None:
+            store.put(key, theirs(FANS_CONVERGED))
+        solvers = (("FANS", theirs, 0.3, store.get(key)), ("dmnkit", ours, 1e-3, ours(1e-6)))
     times = []
-    for name, solve, tolerance in (("FANS", theirs, 0.3), ("dmnkit", ours, 1e-3)):
-        converged = solve(tolerance / 1e3)
+    for name, solve, tolerance, converged in solvers:
         while True:
             found, seconds = timed(partial(solve, tolerance))
             error = np.linalg.norm(found - converged) / np.linalg.norm(converged)

@@ -31,31 +31,39 @@ Equilibrium::Equilibrium(const Grid& grid, const Matrix6& free_strain, bool cons
     : grid_(grid),
       free_strain_(free_strain),
       tangents_(grid, constant),
-      assembler_(grid),
+      stresses_((6 * grid.row) + 1),
       green_(grid),
       direction_(grid) {}
 
-// Writes the stresses of one plane, and returns their work.
+// Adds the forces of one plane's stresses, and returns their work.
 template <typename Tangent>
 double Equilibrium::respond(const Tangent* table, const Field& displacement, Index x,
-                            Vec* stresses) const {
-  const Index row = grid_.row;
+                            Field& force) {
+  const Grid grid = grid_;
+  const Index row = grid.row;
   const std::uint32_t* entry = tangents_.entries(x);
-  Vec partial{};
-  for_each_strain(grid_, displacement, x, [&](Index y, Index p, const Vec* strain) {
-    prefetch<sizeof(Tangent)>(table + entry[TangentField::kLookAhead]);
-    Vec* out = stresses + (6 * y * row) + p;
-    partial += table[*entry++].multiply(
-        strain, [out, row](Index i, auto stress) { out[i * row] = stress; });
+  Vec* stresses = stresses_.data();
+  Vec work{};
+  add_plane_forces(grid, x, force, [&](Index y) __attribute__((always_inline)) {
+    for_each_strain(grid, displacement, x, y, [&](Index p, const Vec* strain) {
+      if constexpr (!std::is_same_v<Tangent, OrthotropicTangent>) {  // those are few
+        prefetch<sizeof(Tangent)>(table + entry[TangentField::kLookAhead]);
+      }
+      work += table[*entry++].multiply(
+          strain, [&](Index i, auto stress) { stresses[(i * row) + p] = stress; });
+    });
+    return stresses;
   });
-  return total(partial);
+  return total(work);
 }
 
 double Equilibrium::apply(const Field& displacement, Field& force) {
+  force.clear();
   double energy = 0.0;
-  assembler_.assemble(force, [&](Index x, Vec* stresses) {
-    energy += respond(tangents_.exact(), displacement, x, stresses);
-  });
+  for (Index x = 0; x < grid_.nx; ++x) {
+    energy += tangents_.with_table(
+        true, [&](const auto* table) { return respond(table, displacement, x, force); });
+  }
   return energy;
 }
 
@@ -64,7 +72,7 @@ double Equilibrium::apply(const Field& displacement, Field& force) {
 double Equilibrium::turn(Field& solution, double step, double memory, Field& work) {
   const auto update = [&, size = grid_.field_plane(), factor = broadcast(step),
                        kept = broadcast(memory)](Index x) {
-    const Vec* z = work.data() + (x * size);
+    Vec* z = work.data() + (x * size);
     Vec* solutions = solution.data() + (x * size);
     Vec* directions = direction_.data() + (x * size);
     green_.backward(work, x, {directions, solutions});
@@ -72,29 +80,24 @@ double Equilibrium::turn(Field& solution, double step, double memory, Field& wor
       const Vec direction = directions[i];
       solutions[i] += factor * direction;
       directions[i] = (kept * direction) - z[i];
+      z[i] = Vec{};
     }
   };
+  // A plane reads the direction on both its neighbors, and adds to their forces.
   const Index last = grid_.nx - 1;
   double energy = 0.0;
-  // The strain of a plane needs the direction on both its neighbors.
+  work.mean = {};
   update(last);
   if (last > 0) update(0);
-  assembler_.assemble(
-      work,
-      [&](Index x, Vec* stresses) {
-        if (x + 1 < last) update(x + 1);
-        if constexpr (TangentField::kRounds) {
-          if (tangents_.rounded_is_faster()) {
-            energy += respond(tangents_.rounded(), direction_, x, stresses);
-            return;
-          }
-        }
-        energy += respond(tangents_.exact(), direction_, x, stresses);
-      },
-      [&](Index x) {
-        const Index updated_next = (x + 3) % grid_.nx;
-        green_.forward(work, x, {work.data() + (updated_next * grid_.field_plane())});
-      });
+  for (Index x = 0; x <= last; ++x) {
+    if (x + 1 < last) update(x + 1);
+    energy += tangents_.with_table(
+        false, [&](const auto* table) { return respond(table, direction_, x, work); });
+    if (x >= 2)
+      green_.forward(work, x - 1, {work.data() + ((x + 2) % grid_.nx * grid_.field_plane())});
+  }
+  green_.forward(work, last, {});
+  if (last > 0) green_.forward(work, 0, {});
   return energy;
 }
 

@@ -43,7 +43,6 @@ class Equilibrium {
   Equilibrium(const Grid& grid, const Matrix6& free_strain, bool constant);
 
   [[nodiscard]] TangentField& tangents() { return tangents_; }
-  [[nodiscard]] ForceAssembler& assembler() { return assembler_; }
 
   // force = A displacement. Returns displacement . force.
   double apply(const Field& displacement, Field& force);
@@ -56,13 +55,13 @@ class Equilibrium {
 
  private:
   template <typename Tangent>
-  double respond(const Tangent* table, const Field& displacement, Index x, Vec* stresses) const;
+  double respond(const Tangent* table, const Field& displacement, Index x, Field& force);
   double turn(Field& solution, double step, double memory, Field& work);
 
   Grid grid_;
   Matrix6 free_strain_;
   TangentField tangents_;
-  ForceAssembler assembler_;
+  Buffer<Vec> stresses_;  // of one row
   GreenOperator green_;
   Field direction_;
   Buffer<double> gains_;

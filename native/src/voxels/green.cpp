@@ -42,6 +42,7 @@ GreenOperator::GreenOperator(const Grid& grid)
       residual_(((grid.ny / 2) + 1) * grid.nx * grid.pitch()),
       lines_(grid.pitch() * line_stride_),
       work_(3 * grid.row * kWidth),
+      inverses_(grid.nz),
       symbols_x_(line_stride_ / kWidth),
       symbols_z_(grid.nz) {
   for (Index frequency = 0; frequency < grid.nx; ++frequency) {
@@ -119,9 +120,11 @@ double GreenOperator::absorb(const Medium& medium, double step, Field& field) {
     // The vector that pads the pitch is not filtered.
     for (Complex* pad = line(3 * grid_.row); pad < line(grid_.pitch()); ++pad)
       *pad = {Vec{}, Vec{}};
-    for_each_pair(field, k, [](Complex& a, Complex& b, Complex first, Complex second) {
-      b = {first.re + second.im, second.re - first.im};
-      a = {first.re - second.im, second.re + first.im};
+    timed([&] {
+      for_each_pair(field, k, [](Complex& a, Complex& b, Complex first, Complex second) {
+        b = {first.re + second.im, second.re - first.im};
+        a = {first.re - second.im, second.re + first.im};
+      });
     });
   }
   return product;
@@ -152,20 +155,25 @@ double GreenOperator::filter_plane(const Medium& medium, Index frequency_y) {
     });
     const Complex symbol_x = symbols_x_[x / kWidth];
     const Vec in_plane = inner(symbol_x, symbol_x) + inner(symbol_y, symbol_y);
+    // On their own, the divisions overlap.
+    for (Index z = 0; z < nz; ++z) {
+      const Vec norm = in_plane + inner(symbols_z[z], symbols_z[z]);
+      inverses_[z] = norm > Vec{} ? broadcast(1.0) / norm : Vec{};
+    }
     Vec partial{};
     for (Index z = 0; z < nz; ++z) {
       const Complex symbols[3] = {symbol_x, symbol_y, symbols_z[z]};
-      const Vec norm = in_plane + inner(symbols[2], symbols[2]);
-      const Vec inverse = norm > Vec{} ? broadcast(1.0) / norm : Vec{};
-      const Complex along = (times(symbols[0], work[z]) + times(symbols[1], work[depth + z]) +
-                             times(symbols[2], work[(2 * depth) + z])) *
+      const Vec inverse = inverses_[z];
+      const Complex values[3] = {work[z], work[depth + z], work[(2 * depth) + z]};
+      const Complex along = (times(symbols[0], values[0]) + times(symbols[1], values[1]) +
+                             times(symbols[2], values[2])) *
                             (coupling * inverse);
+      const Vec weight = scale * inverse;
       Vec energy{};
       for (Index i = 0; i < 3; ++i) {
-        Complex& value = work[(i * depth) + z];
-        const Complex image = (value - times(conjugate(symbols[i]), along)) * (scale * inverse);
-        energy += inner(value, image);
-        value = image;
+        const Complex image = (values[i] - times(conjugate(symbols[i]), along)) * weight;
+        energy += inner(values[i], image);
+        work[(i * depth) + z] = image;
       }
       partial += energy;
     }

@@ -49,6 +49,7 @@ class GreenOperator {
   Buffer<Complex> residual_;  // [frequency y, up to ny / 2][x][component][vector along z]
   Buffer<Complex> lines_;     // of one frequency y: [component][vector along z][x]
   Buffer<Complex> work_;
+  Buffer<Vec> inverses_;  // of the symbols' squared norms, along z
   double transform_seconds_ = 0.0;
   // The symbols exp(i angle) - 1 of the forward differences, in the transforms' order.
   Buffer<Complex> symbols_x_;

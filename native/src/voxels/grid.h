@@ -99,102 +99,74 @@ class Field {
   Buffer<Vec> values_;
 };
 
-// Calls visit(y, p, strain) for every vector of voxels in the plane x.
+// Calls visit(p, strain) for each vector of the voxels at x and y.
 template <typename Visit>
-DMNKIT_INLINE void for_each_strain(const Grid grid, const Field& field, Index x, Visit&& visit) {
+DMNKIT_INLINE void for_each_strain(const Grid grid, const Field& field, Index x, Index y,
+                                   const Visit& visit) {
   const Index row = grid.row;
-  const auto row_at = [&, first = field.data()](Index i, Index j) {
-    return first + (((i * grid.ny) + j) * grid.pitch());
+  const auto row_at = [&](Index i, Index j) {
+    return field.data() + (((i * grid.ny) + j) * grid.pitch());
   };
+  const Vec* here = row_at(x, y);
+  const Vec* x_before = row_at(previous(x, grid.nx), y);
+  const Vec* x_after = row_at(next(x, grid.nx), y);
+  const Vec* y_before = row_at(x, previous(y, grid.ny));
+  const Vec* y_after = row_at(x, next(y, grid.ny));
   Vec mean[6];
   for (Index i = 0; i < 6; ++i) mean[i] = broadcast(field.mean[i]);
-  for (Index y = 0; y < grid.ny; ++y) {
-    const Vec* here = row_at(x, y);
-    const Vec* x_before = row_at(previous(x, grid.nx), y);
-    const Vec* x_after = row_at(next(x, grid.nx), y);
-    const Vec* y_before = row_at(x, previous(y, grid.ny));
-    const Vec* y_after = row_at(x, next(y, grid.ny));
-    for (Index p = 0; p < row; ++p) {
-      const Vec u = here[p];
-      const Vec v = here[row + p];
-      const Vec w = here[(2 * row) + p];
-      const Vec strain[6] = {
-          mean[0] + (x_after[p] - u),
-          mean[1] + (y_after[row + p] - v),
-          mean[2] + (grid.after(here + (2 * row), p) - w),
-          mean[3] + (kShear * ((u - y_before[p]) + (v - x_before[row + p]))),
-          mean[4] + (kShear * ((u - grid.before(here, p)) + (w - x_before[(2 * row) + p]))),
-          mean[5] + (kShear * ((v - grid.before(here + row, p)) + (w - y_before[(2 * row) + p])))};
-      visit(y, p, strain);
-    }
+  for (Index p = 0; p < row; ++p) {
+    const Vec u = here[p];
+    const Vec v = here[row + p];
+    const Vec w = here[(2 * row) + p];
+    const Vec strain[6] = {
+        mean[0] + (x_after[p] - u),
+        mean[1] + (y_after[row + p] - v),
+        mean[2] + (grid.after(here + (2 * row), p) - w),
+        mean[3] + (kShear * ((u - y_before[p]) + (v - x_before[row + p]))),
+        mean[4] + (kShear * ((u - grid.before(here, p)) + (w - x_before[(2 * row) + p]))),
+        mean[5] + (kShear * ((v - grid.before(here + row, p)) + (w - y_before[(2 * row) + p])))};
+    visit(p, strain);
   }
 }
 
-// Turns stresses into nodal forces plane by plane, so that no stress field is ever stored.
-class ForceAssembler {
- public:
-  explicit ForceAssembler(const Grid& grid)
-      : grid_(grid), planes_((kSlots * 6 * grid.plane()) + 1) {}
-
-  // fill(x, stress) writes the plane x as [y][component][z], and leaves the padding zero.
-  // finish(x) is called as soon as a plane of forces is written.
-  template <typename Fill, typename Finish = void (*)(Index)>
-  void assemble(Field& force, Fill&& fill, Finish&& finish = [](Index /*x*/) {}) {
-    const auto complete = [&](Index x) {
-      add_plane(x, force);
-      finish(x);
-    };
-    force.mean = {};
-    for (Index x = 0; x < grid_.nx; ++x) {
-      fill(x, stress(x));
-      if (x >= 2) complete(x - 1);
+// The adjoint: adds the nodal forces of the stresses at x and y. Those are indexed [component][z],
+// are zero in the padding, and have one vector of margin at their end.
+DMNKIT_INLINE void add_forces(const Grid grid, const Vec* __restrict stress, Index x, Index y,
+                              Field& force, Vec* __restrict sums) {
+  const Index row = grid.row;
+  const auto row_at = [&](Index i, Index j) {
+    return force.data() + (((i * grid.ny) + j) * grid.pitch());
+  };
+  Vec* here = row_at(x, y);
+  Vec* x_before = row_at(previous(x, grid.nx), y);
+  Vec* x_after = row_at(next(x, grid.nx), y);
+  Vec* y_before = row_at(x, previous(y, grid.ny));
+  Vec* y_after = row_at(x, next(y, grid.ny));
+  for (Index p = 0; p < row; ++p) {
+    Vec s[6];
+    for (Index i = 0; i < 6; ++i) {
+      s[i] = stress[(i * row) + p];
+      sums[i] += s[i];
     }
-    if (grid_.nx > 1) complete(grid_.nx - 1);
-    complete(0);
+    here[p] += (kShear * (s[3] + (s[4] - grid.after(stress + (4 * row), p)))) - s[0];
+    here[row + p] += (kShear * (s[3] + (s[5] - grid.after(stress + (5 * row), p)))) - s[1];
+    here[(2 * row) + p] += (kShear * (s[4] + s[5])) + (grid.before(stress + (2 * row), p) - s[2]);
+    x_after[p] += s[0];
+    y_after[row + p] += s[1];
+    y_before[p] -= kShear * s[3];
+    x_before[row + p] -= kShear * s[3];
+    x_before[(2 * row) + p] -= kShear * s[4];
+    y_before[(2 * row) + p] -= kShear * s[5];
   }
+}
 
- private:
-  // The first two planes are kept for the periodic wrap, and three more take turns.
-  static constexpr Index kSlots = 5;
-  Vec* stress(Index x) { return planes_.data() + ((x < 2 ? x : 2 + (x % 3)) * 6 * grid_.plane()); }
-
-  void add_plane(Index x, Field& force) {
-    const Grid grid = grid_;
-    const Index row = grid.row;
-    const Vec* plane = stress(x);
-    const Vec* plane_before = stress(previous(x, grid.nx));
-    const Vec* plane_after = stress(next(x, grid.nx));
-    Vec* out = force.data() + (x * grid.field_plane());
-    Vec sums[6] = {};
-    for (Index y = 0; y < grid.ny; ++y, out += grid.pitch()) {
-      const Vec* here = plane + (6 * row * y);
-      const Vec* x_before = plane_before + (6 * row * y);
-      const Vec* x_after = plane_after + (6 * row * y);
-      const Vec* y_before = plane + (6 * row * previous(y, grid.ny));
-      const Vec* y_after = plane + (6 * row * next(y, grid.ny));
-      for (Index p = 0; p < row; ++p) {
-        Vec s[6];
-        for (Index i = 0; i < 6; ++i) {
-          s[i] = here[(i * row) + p];
-          sums[i] += s[i];
-        }
-        out[p] =
-            (x_before[p] - s[0]) +
-            (kShear * ((s[3] - y_after[(3 * row) + p]) + (s[4] - grid.after(here + (4 * row), p))));
-        out[row + p] =
-            (y_before[row + p] - s[1]) +
-            (kShear * ((s[3] - x_after[(3 * row) + p]) + (s[5] - grid.after(here + (5 * row), p))));
-        out[(2 * row) + p] =
-            (grid.before(here + (2 * row), p) - s[2]) +
-            (kShear * ((s[4] - x_after[(4 * row) + p]) + (s[5] - y_after[(5 * row) + p])));
-      }
-      if (grid.pitch() > 3 * row) out[3 * row] = Vec{};
-    }
-    for (Index i = 0; i < 6; ++i) force.mean[i] += total(sums[i]);
-  }
-
-  Grid grid_;
-  Buffer<Vec> planes_;  // with a margin for Grid::after
-};
+// Adds the forces of the plane x, and their mean. stress_at(y) gives each row of stresses in turn.
+template <typename StressAt>
+DMNKIT_INLINE void add_plane_forces(const Grid& grid, Index x, Field& force,
+                                    const StressAt& stress_at) {
+  Vec sums[6] = {};
+  for (Index y = 0; y < grid.ny; ++y) add_forces(grid, stress_at(y), x, y, force, sums);
+  for (Index i = 0; i < 6; ++i) force.mean[i] += total(sums[i]);
+}
 
 }  // namespace dmnkit::DMNKIT_ISA

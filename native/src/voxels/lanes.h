@@ -82,6 +82,14 @@ DMNKIT_INLINE double total(Vec value) {
   return result;
 }
 
+DMNKIT_INLINE bool any_lane(VecMask mask) {
+  std::uint64_t words[kLanes];
+  std::memcpy(words, &mask, sizeof words);
+  std::uint64_t joined = 0;
+  for (const std::uint64_t word : words) joined |= word;
+  return joined != 0;
+}
+
 // Transposes a square of kWidth vectors, which lie two vectors apart as the parts of complex
 // numbers do.
 DMNKIT_INLINE void transpose(const Vec* source, Vec* target) {

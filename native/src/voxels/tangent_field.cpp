@@ -22,7 +22,7 @@ std::size_t hash(const ExactTangent& tangent) {
 bool equal(const ExactTangent& a, const ExactTangent& b) {
   VecMask differs{};
   for (Index i = 0; i < kTriangle; ++i) differs |= a.entries[i] != b.entries[i];
-  return total(differs ? broadcast(1.0) : Vec{}) == 0.0;
+  return !any_lane(differs);
 }
 
 }  // namespace
@@ -48,6 +48,9 @@ std::uint32_t TangentField::share(const ExactTangent& tangent) {
   std::uint32_t& entry = latest_[hash(tangent)];
   if (exact_.empty() || !equal(exact_[entry], tangent)) {
     entry = static_cast<std::uint32_t>(exact_.size());
+    if (orthotropic_.size() == exact_.size() && !orthotropic_.emplace_back().assign(tangent)) {
+      orthotropic_.clear();
+    }
     exact_.push_back(tangent);
     if (kRounds) round_into(rounded_.emplace_back(), tangent);
   }

@@ -20,17 +20,24 @@ class TangentField {
   [[nodiscard]] const std::uint32_t* entries(Index x) const {
     return entries_.data() + (x * plane_.size());
   }
-  [[nodiscard]] const ExactTangent* exact() const { return exact_.data(); }
-  [[nodiscard]] const RoundedTangent* rounded() const { return rounded_.data(); }
-  // Exact tangents are quicker to apply, if they are few enough to stay in the cache.
-  [[nodiscard]] bool rounded_is_faster() const {
-    return kRounds && (!constant_ || 16 * exact_.size() > entries_.size());
+
+  // Calls use(table) with the table that is quickest to apply, which may be rounded unless `exact`.
+  template <typename Use>
+  [[nodiscard]] double with_table(bool exact, const Use& use) const {
+    if (!orthotropic_.empty()) return use(orthotropic_.data());
+    if constexpr (kRounds) {
+      // Exact tangents take less arithmetic, which counts if they are few enough to stay cached.
+      const bool few = constant_ && 16 * exact_.size() <= entries_.size();
+      if (!exact && !few) return use(rounded_.data());
+    }
+    return use(exact_.data());
   }
 
   static constexpr Index kLookAhead = 8;
-  static constexpr bool kRounds = std::is_same_v<Real, float>;
 
  private:
+  static constexpr bool kRounds = std::is_same_v<Real, float>;
+
   std::uint32_t share(const ExactTangent& tangent);
 
   bool constant_;
@@ -38,7 +45,8 @@ class TangentField {
   Buffer<std::uint32_t> entries_;
   Buffer<ExactTangent> exact_;
   Buffer<RoundedTangent> rounded_;
-  Buffer<std::uint32_t> latest_;  // the last entry with each hash
+  Buffer<OrthotropicTangent> orthotropic_;  // empty unless all have that form
+  Buffer<std::uint32_t> latest_;            // the last entry with each hash
 };
 
 }  // namespace dmnkit::DMNKIT_ISA

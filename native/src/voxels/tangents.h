@@ -29,6 +29,40 @@ struct ExactTangent {
   }
 };
 
+// The same where no shear is coupled with another component, as in a cell of pure voxels whose
+// phases are isotropic, or orthotropic in its axes.
+struct OrthotropicTangent {
+  Vec normal[3][3];
+  Vec shear[3];
+
+  // Returns whether `tangent` has this form.
+  bool assign(const ExactTangent& tangent) {
+    VecMask coupled{};
+    for (Index i = 0; i < 3; ++i) {
+      for (Index j = 0; j < 3; ++j) normal[i][j] = tangent.entries[triangle_index(i, j)];
+      shear[i] = tangent.entries[triangle_index(3 + i, 3 + i)];
+      for (Index j = 0; j < 3 + i; ++j)
+        coupled |= tangent.entries[triangle_index(j, 3 + i)] != Vec{};
+    }
+    return !any_lane(coupled);
+  }
+
+  template <typename Write>
+  DMNKIT_INLINE Vec multiply(const Vec* strain, const Write& write) const {
+    Vec work{};
+#pragma GCC unroll 3
+    for (Index i = 0; i < 3; ++i) {
+      const Vec stress =
+          (normal[i][0] * strain[0]) + (normal[i][1] * strain[1]) + (normal[i][2] * strain[2]);
+      const Vec shear_stress = shear[i] * strain[3 + i];
+      write(i, stress);
+      write(3 + i, shear_stress);
+      work += (stress * strain[i]) + (shear_stress * strain[3 + i]);
+    }
+    return work;
+  }
+};
+
 // scale U^T U, with two entries of the upper triangle U in each word. The upper half of the last
 // word is the upper half of the float `scale`.
 class RoundedTangent {

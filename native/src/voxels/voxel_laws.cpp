@@ -19,10 +19,12 @@ DMNKIT_INLINE Interface interface_of(const Laminates& laminates) {
 }
 
 void write_strains(const Grid& grid, const Field& displacement, Index x, Buffer<Vec>& plane) {
-  for_each_strain(grid, displacement, x,
-                  [row = grid.row, out = plane.data()](Index y, Index p, const Vec* strain) {
-                    for (Index i = 0; i < 6; ++i) out[(((6 * y) + i) * row) + p] = strain[i];
-                  });
+  for (Index y = 0; y < grid.ny; ++y) {
+    for_each_strain(grid, displacement, x, y,
+                    [row = grid.row, out = &plane[6 * y * grid.row]](Index p, const Vec* strain) {
+                      for (Index i = 0; i < 6; ++i) out[(i * row) + p] = strain[i];
+                    });
+  }
 }
 
 // Replaces the voxels' strains in the first table by those of phase 0, and writes phase 1's.
@@ -58,7 +60,8 @@ VoxelLaws::VoxelLaws(const Grid& grid, const voxels::Cell& cell)
       phases_{PhaseBatch(cell, 0), PhaseBatch(cell, 1), PhaseBatch(cell, 0)},
       strain_old_(6 * grid.plane()),
       strain_new_(6 * grid.plane()),
-      strain_step_(6 * grid.plane()) {
+      strain_step_(6 * grid.plane()),
+      stress_((6 * grid.plane()) + 1) {
   const Index plane = grid.ny * grid.nz;
   Buffer<Index> members[3];
   for (Index x = 0; x < grid.nx; ++x) {
@@ -265,9 +268,10 @@ Evaluation VoxelLaws::evaluate(double time_step, const Snapshot& start, Snapshot
     displacement.assign(displacement, move.length, move.direction->displacement);
   }
   Pass pass{time_step, &start, &end, move};
-  equilibrium.assembler().assemble(force, [&](Index x, Vec* stresses) {
-    pass.stresses = scalars(stresses);
-    pass.tangents = scalars(equilibrium.tangents().plane()->entries);
+  pass.stresses = scalars(stress_.data());
+  pass.tangents = scalars(equilibrium.tangents().plane()->entries);
+  force.clear();
+  for (Index x = 0; x < grid_.nx; ++x) {
     write_strains(grid_, start.motion.displacement, x, strain_old_);
     write_strains(grid_, displacement, x, strain_new_);
     if (move.direction != nullptr) {
@@ -282,7 +286,8 @@ Evaluation VoxelLaws::evaluate(double time_step, const Snapshot& start, Snapshot
       }
     }
     equilibrium.tangents().take(x);
-  });
+    add_plane_forces(grid_, x, force, [&](Index y) { return &stress_[6 * y * grid_.row]; });
+  }
 
   // Only the ratio of the medium's moduli matters: the geometric mean of the phases' ratios.
   Medium medium;

@@ -100,6 +100,7 @@ class VoxelLaws {
   Buffer<Vec> strain_old_;  // one plane each
   Buffer<Vec> strain_new_;
   Buffer<Vec> strain_step_;
+  Buffer<Vec> stress_;
 };
 
 }  // namespace dmnkit::DMNKIT_ISA

@@ -1,6 +1,7 @@
 """The effective stiffness of a cell."""
 
 import logging
+import time
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,8 +52,10 @@ def effective_stiffness(
         problem = make_problem(
             cell, list(phases / scale), double_precision=double_precision, nonlinear=False
         )
+        start = time.perf_counter()
         result = problem.stiffness(tolerance, iteration_limit)
-        iterations = result.iterations
+        share = result.transform_seconds / (time.perf_counter() - start)
+        effort = {"iterations": result.iterations, "transform_share": share}
         matrix = np.reshape(result.matrix, (6, 6)) if result.ok else None
     else:
         from dmnkit.fft.torch_linear import TorchSolver, checked_device
@@ -60,8 +63,8 @@ def effective_stiffness(
         local = rotation.T @ (phases / scale) @ rotation
         solver = TorchSolver(cell, local, checked_device(device), double_precision)
         matrix = solver.stiffness(tolerance, iteration_limit)
-        iterations = solver.iterations
-    logger.debug("stiffness: %d iterations", iterations, extra={"iterations": iterations})
+        effort = {"iterations": solver.iterations}
+    logger.debug("stiffness: %s", effort, extra=effort)
     if matrix is None:
         raise ConvergenceError(
             f"the full-field solve did not reach the tolerance {tolerance:g} within "
