@@ -16,9 +16,11 @@ PIP := .venv/bin/python -m pip install --quiet
 NATIVE_SOURCES := CMakeLists.txt $(shell find native umat -type f)
 CPP_SOURCES = $(shell find $(wildcard native umat tests benchmarks) \
 	-name '*.cpp' -o -name '*.c' -o -name '*.h')
-# Those that call the kernel or the UMAT within pytest's own process.
+# Those that call the kernel or the UMAT within pytest's own process. The comparison of all
+# solvers is slow under a sanitizer, so it runs for one network.
 KERNEL_TESTS := tests/contract tests/verification/test_{network,phase_laws}.py \
-	tests/hosts/test_{conventions,failures,point_field}.py tests/fuzz/test_{increments,models}.py
+	tests/hosts/test_{conventions,failures,point_field}.py tests/fuzz/test_{increments,models}.py \
+	-k "not same_cycle or 6-plastic_creep"
 
 # Installs a list from pyproject.toml, given as an expression in its content `p`.
 install_listed = .venv/bin/python -c 'import tomllib; \
@@ -94,10 +96,11 @@ verify: setup .venv/.tools
 sanitize: setup .venv/.tools
 	scripts/build_variant.sh address _kernel dmnkit
 	LD_PRELOAD=$$(clang -print-file-name=libclang_rt.asan-$$(uname -m).so) \
-		ASAN_OPTIONS=detect_leaks=0 pytest --kernel address --capture=sys $(KERNEL_TESTS) $(PYTEST_ARGS)
+		ASAN_OPTIONS=detect_leaks=0 KERNEL_VARIANT=address \
+		pytest --capture=sys $(KERNEL_TESTS) $(PYTEST_ARGS)
 	scripts/build_variant.sh thread _kernel dmnkit
 	LD_PRELOAD=$$(gcc -print-file-name=libtsan.so) TSAN_OPTIONS=halt_on_error=1 OMP_NUM_THREADS=1 \
-		pytest --kernel thread --capture=sys tests/contract $(PYTEST_ARGS)
+		KERNEL_VARIANT=thread pytest --capture=sys tests/contract $(PYTEST_ARGS)
 	pytest tests/hosts/test_threads.py $(PYTEST_ARGS)
 
 fuzz: setup .venv/.tools

@@ -15,10 +15,12 @@ case $variant in
   address)
     scripts/apt_install.sh clang libclang-rt-dev llvm
     export CC=clang CXX=clang++
-    flags="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all"
-    flags+=" -fsanitize=address,undefined,fuzzer-no-link"
+    # Optimizing the instrumented sweeps, or inlining them by force, takes ten times as long.
+    flags="-O0 -Dalways_inline=unused -gline-tables-only -D_GLIBCXX_ASSERTIONS"
+    flags+=" -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
+    flags+=" -fno-sanitize-coverage=trace-cmp" # would trace each check of the sanitizers
     ;;
-  thread) flags=-fsanitize=thread ;;
+  thread) flags="-O0 -Dalways_inline=unused -fsanitize=thread" ;;
   glibc_2_28)
     tools=$(scripts/install_conda_reference.sh glibc_2_28)/bin/x86_64-conda-linux-gnu
     export CC=$tools-gcc CXX=$tools-g++
@@ -37,7 +39,7 @@ packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 cmake -G Ninja -S . -B "build/$variant" --log-level=WARNING -DCMAKE_CXX_FLAGS="$flags" \
   -DCMAKE_PREFIX_PATH="$packages;$packages/pybind11" -DPython_EXECUTABLE="$(command -v python)"
 cmake --build "build/$variant" --target "${@:2}"
-# Laid out as in the package, for `pytest --kernel`.
+# Laid out as in the package, for the tests' KERNEL_VARIANT.
 for target in "${@:2}"; do
   cmake --install "build/$variant" --component "$target" --prefix "build/$variant/install"
 done

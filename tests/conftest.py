@@ -1,4 +1,5 @@
 import importlib.util
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -7,6 +8,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parents[1]
+
+# Tests the kernel and the UMAT that scripts/build_variant.sh has built. It cannot be an option,
+# since other conftest files import the kernel before options are read.
+if variant := os.environ.get("KERNEL_VARIANT"):
+    assert "dmnkit._kernel" not in sys.modules, "the installed kernel is loaded already"
+    [path] = (ROOT / "build" / variant / "install" / "dmnkit").glob("_kernel.*")
+    spec = importlib.util.spec_from_file_location("dmnkit._kernel", path)
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
 
 settings.register_profile(
     "seeded",
@@ -29,22 +39,11 @@ def pytest_addoption(parser):
     )
     parser.addoption("--thorough", action="store_true", help="try far more random inputs")
     parser.addoption("--fuzz-seconds", type=int, default=30, help="for each libFuzzer program")
-    parser.addoption(
-        "--kernel",
-        metavar="VARIANT",
-        help="test the kernel and the UMAT that `scripts/build_variant.sh VARIANT` has built",
-    )
 
 
 def pytest_configure(config):
     if config.getoption("--thorough"):
         settings.load_profile("thorough")
-    if variant := config.getoption("--kernel"):
-        assert "dmnkit._kernel" not in sys.modules, "the installed kernel is loaded already"
-        [path] = (ROOT / "build" / variant / "install" / "dmnkit").glob("_kernel.*")
-        spec = importlib.util.spec_from_file_location("dmnkit._kernel", path)
-        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[spec.name])
 
 
 @pytest.fixture(scope="session")
@@ -86,3 +85,19 @@ def run_command(monkeypatch, capsys, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     return run
+
+
+@pytest.fixture(params=["stand-in", "cuda"])
+def device(request):
+    """The name of a GPU, or of a stand-in that computes on the CPU by a GPU's rules."""
+    import torch
+    from stand_in_gpu import StandInGpu
+
+    if request.param == "stand-in":
+        with StandInGpu() as gpu:
+            yield "cpu:0"
+        assert gpu.operations > 0, "nothing ran on the device"
+    elif torch.cuda.is_available():
+        yield "cuda"
+    else:
+        pytest.skip("needs a CUDA device")

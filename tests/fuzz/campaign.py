@@ -13,6 +13,7 @@ import pytest
 from fuzz.samples import networks, stand_in_surrogate, with_manifest
 
 from dmnkit import write_model
+from dmnkit.abaqus.job import native_directory
 from dmnkit.onnx_runtime import LIBRARY_NAME, runtime_library
 
 ROOT = Path(__file__).parents[2]
@@ -41,16 +42,17 @@ def folder():
     return folder
 
 
-@pytest.mark.parametrize("name", LONGEST_INPUTS)
-def test_the_fuzzer_finds_nothing(folder, name, request):
+def fuzz(program, name, corpora, folder, request):
+    """New inputs go to the first of the `corpora`."""
     options = [
         *("-seed=1", "-timeout=20", "-len_control=0", f"-max_len={LONGEST_INPUTS[name]}"),
         f"-max_total_time={request.config.getoption('--fuzz-seconds')}",
+        "-entropic=0",  # that schedule would take most of the time, with so many counters
         f"-artifact_prefix={name}-",
         *(["-dict=words"] if name == "model_reader" else []),
     ]
     run = subprocess.run(
-        [BUILD / "tests" / "fuzz" / "native" / f"fuzz_{name}", *options, name],
+        [program, *options, *corpora],
         cwd=folder,
         env={"LD_LIBRARY_PATH": ".", "PATH": "/usr/bin", "UBSAN_OPTIONS": "print_stacktrace=1"},
         stderr=subprocess.PIPE,
@@ -60,3 +62,19 @@ def test_the_fuzzer_finds_nothing(folder, name, request):
     )
     assert run.returncode == 0, run.stderr[-6000:]
     print(name, re.search(r"#\d+\s+DONE.*", run.stderr)[0])
+
+
+@pytest.mark.parametrize("name", LONGEST_INPUTS)
+def test_the_sanitized_kernel(folder, name, request):
+    fuzz(BUILD / "tests" / "fuzz" / "native" / f"fuzz_{name}", name, [name], folder, request)
+
+
+@pytest.mark.parametrize("name", ["model_reader", "c_interface", "umat"])
+def test_the_library_of_job_folders(folder, name, request, tmp_path):
+    """It gives the fuzzer no guidance, but starts from the inputs above and is far faster."""
+    source, library = Path(__file__).with_name("native") / f"{name}.cpp", native_directory()
+    options = ["-std=c++17", "-O1", "-fsanitize=fuzzer", f"-I{ROOT / 'umat'}", f"-I{library}"]
+    linked = [library / "libdmnkit.so", f"-Wl,-rpath,{library}"]
+    subprocess.run(["clang++", *options, source, *linked, "-o", tmp_path / name], check=True)
+    (tmp_path / "inputs").mkdir()
+    fuzz(tmp_path / name, name, [tmp_path / "inputs", name], folder, request)

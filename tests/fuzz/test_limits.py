@@ -50,7 +50,7 @@ def test_the_size_of_a_model(read):
     read(size=64 * MEGABYTE)
     # The second is sparse, and could never be read into memory.
     for size in (64 * MEGABYTE + 1, 2**40):
-        with pytest.raises(InputError, match=r"m\.dmn: .*large"):
+        with pytest.raises(InputError, match=r"m\.dmn: .*larger than the limit of 64 MB"):
             read(size=size)
 
 

@@ -5,7 +5,7 @@
 
 namespace {
 
-// Null where the options are refused, as an instruction set that this processor lacks is.
+// Null for a missing instruction set, say, or for the sparse solver with an unsymmetric phase.
 const dmnkit_model* choose_model(FuzzedDataProvider& input) {
   constexpr std::array<const char*, 5> kSolvers = {nullptr, "tree", "lapack", "sparse", ""};
   constexpr std::array<const char*, 6> kSets = {nullptr, "scalar", "baseline",
@@ -19,7 +19,7 @@ const dmnkit_model* choose_model(FuzzedDataProvider& input) {
   if (model != nullptr) return model;
   const dmnkit_options options{kSolvers.at(choice[1]), kSets.at(choice[2]), choice[3]};
   model = dmnkit_open(model_path(choice[0]).c_str(), &options, message.data(), message.size());
-  check(model != nullptr || choice[1] == 4 || choice[2] >= 3, "a sound model opens");
+  check(model != nullptr || choice[1] >= 3 || choice[2] >= 3, "a sound model opens");
   check(model != nullptr || message.empty() || std::count(message.begin(), message.end(), 0) == 1,
         "a message is terminated");
   return model;
@@ -58,7 +58,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     damage(input, points.state, 1.0);
     damage(input, points.strain, 1.0);
     const double time = time_step(input);
-    points.advance(time, strain, chosen, input.ConsumeBool());
+    const int threads = input.ConsumeBool() ? input.ConsumeIntegralInRange(-1, 4) : 1;
+    points.advance(time, strain, chosen, input.ConsumeBool(), threads);
   }
   return 0;
 }

@@ -76,7 +76,8 @@ struct Points {
       : model(opened), strain(6 * count), state(dmnkit_state_size(opened) * count) {}
 
   // Empty `features` are left out.
-  void advance(double time, const Values& strain_new, const Values& features, bool optional) {
+  void advance(double time, const Values& strain_new, const Values& features, bool optional,
+               int threads = 1) {
     const std::size_t count = strain.size() / 6;
     Values stress(6 * count);
     Values tangent(optional ? 36 * count : 0);
@@ -87,7 +88,8 @@ struct Points {
         count,         time,          strain.data(),  strain_new.data(), features.data(),
         state.data(),  stress.data(), tangent.data(), state_new.data(),  energies.data(),
         scratch.data()};
-    const dmnkit_outcome outcome = dmnkit_update(model, &step);
+    const dmnkit_outcome outcome =
+        threads == 1 ? dmnkit_update(model, &step) : dmnkit_update_threaded(model, &step, threads);
     if (outcome.status != DMNKIT_OK) {
       check(outcome.cause != nullptr && *outcome.cause != '\0', "a failure names its cause");
       check(outcome.status == DMNKIT_FATAL || (outcome.step_ratio > 0 && outcome.step_ratio < 1),
