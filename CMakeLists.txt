@@ -18,6 +18,8 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall> $<$<COMPILE_LANGUAGE:CXX>:-
                     $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
 include_directories(native/src native/include)
 
+set(DMNKIT_AVX2_LANES 4 CACHE STRING "8 tests the logic of the AVX-512 code on a machine with AVX2")
+
 # Compiles the sources once for each instruction set, each copy in its own namespace (see simd.h),
 # and adds them to the target. The choice among them is made at run time.
 function(add_vectorized_sources target)
@@ -26,7 +28,7 @@ function(add_vectorized_sources target)
   set(flags_scalar -fno-tree-vectorize)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND instruction_sets avx2 avx512)
-    list(APPEND lanes 4 8)
+    list(APPEND lanes ${DMNKIT_AVX2_LANES} 8)
     set(flags_avx2 -mavx2 -mfma)
     set(flags_avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
   endif()

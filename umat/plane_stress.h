@@ -1,15 +1,11 @@
 // A step of plane-stress and shell elements, whose host knows only the components 11, 22 and 12.
 #pragma once
 
-#include <Eigen/Core>
 #include <array>
 
-#include "material.h"
+#include "mandel.h"
 
 namespace dmnkit::umat {
-
-using Vector6 = Eigen::Matrix<double, 6, 1>;
-using Matrix6 = Eigen::Matrix<double, 6, 6, Eigen::RowMajor>;
 
 inline constexpr std::array<int, 3> kInPlane = {0, 1, 3};
 inline constexpr std::array<int, 3> kOutOfPlane = {2, 4, 5};

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 
+#include "mandel.h"
 #include "plane_stress.h"
 
 namespace dmnkit::umat {
@@ -13,8 +14,6 @@ namespace {
 constexpr double kRootTwo = 1.4142135623730951;
 // Mandel stress = plain stress * kMandel, and Mandel strain = engineering strain / kMandel.
 constexpr std::array<double, 6> kMandel = {1.0, 1.0, 1.0, kRootTwo, kRootTwo, kRootTwo};
-constexpr std::array<int, 6> kRow = {0, 1, 2, 0, 0, 1};
-constexpr std::array<int, 6> kColumn = {0, 1, 2, 1, 2, 2};
 // The kernel converges far beyond this, but only a diverging host asks for as much at once.
 constexpr double kLargestInelasticIncrement = 0.25;
 
@@ -31,19 +30,6 @@ double* thread_memory(Index size) {
     capacity = size;
   }
   return memory.get();
-}
-
-// The matrix that maps a tensor t to R t R^T.
-Matrix6 mandel_rotation(const Eigen::Matrix3d& rotation) {
-  Matrix6 result;
-  for (int i = 0; i < 6; ++i) {
-    for (int j = 0; j < 6; ++j) {
-      result(i, j) = 0.5 * kMandel[i] * kMandel[j] *
-                     ((rotation(kRow[i], kRow[j]) * rotation(kColumn[i], kColumn[j])) +
-                      (rotation(kRow[i], kColumn[j]) * rotation(kColumn[i], kRow[j])));
-    }
-  }
-  return result;
 }
 
 // Elements with fewer than six components turn only about axis 3. Drivers may leave DROT zero.

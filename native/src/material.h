@@ -59,7 +59,7 @@ struct Iteration {
   Output memory;           // MaterialInfo::memory_size values a point, kept between the tries
   bool repeated = false;   // the memory is from a try that differed only in the new strain
   bool compact = false;    // asks for the compact tangent, of a material that has one
-  double tolerance = 0.0;  // relative; where positive, the material's own iteration may stop there
+  double tolerance = 0.0;  // relative; where positive, replaces that of the material's iteration
   // Set by the material.
   double error = 0.0;      // the size of its last correction, in the tolerance's measure
   bool unchanged = false;  // the stress is linear in the strain from the last try to this one

@@ -32,13 +32,18 @@ using Bits = std::uint64_t __attribute__((vector_size(8 * DMNKIT_LANES)));
 
 DMNKIT_INLINE Pack splat(double value) { return value - Pack{}; }
 
+// Unlike memcpy, a store through this type cannot change a pointer or an index, so those stay in
+// registers.
+// NOLINTNEXTLINE(modernize-use-using): Clang lowers the alignment only in a typedef
+typedef Pack UnalignedPack __attribute__((aligned(8)));
+
 DMNKIT_INLINE Pack load(const double* source) {
-  Pack value;
-  std::memcpy(&value, source, sizeof value);
-  return value;
+  return *reinterpret_cast<const UnalignedPack*>(source);
 }
 
-DMNKIT_INLINE void store(double* target, Pack value) { std::memcpy(target, &value, sizeof value); }
+DMNKIT_INLINE void store(double* target, Pack value) {
+  *reinterpret_cast<UnalignedPack*>(target) = value;
+}
 
 // One component of the table's first `count` points. Spare lanes repeat the last point.
 DMNKIT_INLINE Pack load(const Input& table, Index component, Index count) {
@@ -94,8 +99,15 @@ DMNKIT_INLINE double largest(Pack value) {
   return result;
 }
 
+// GCC makes two instructions of the plain form where an operand is constant.
+#if DMNKIT_LANES == 4 && defined(__AVX__)
+DMNKIT_INLINE Pack min(Pack a, Pack b) { return _mm256_min_pd(a, b); }
+DMNKIT_INLINE Pack max(Pack a, Pack b) { return _mm256_max_pd(a, b); }
+#else
 DMNKIT_INLINE Pack min(Pack a, Pack b) { return a < b ? a : b; }
 DMNKIT_INLINE Pack max(Pack a, Pack b) { return a > b ? a : b; }
+#endif
+
 DMNKIT_INLINE Pack abs(Pack a) {
   return __builtin_bit_cast(Pack, __builtin_bit_cast(Bits, a) & (~std::uint64_t{0} >> 1U));
 }

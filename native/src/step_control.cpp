@@ -17,6 +17,9 @@ constexpr Index kOwnStates = 7;
 // Between this value of `relaxation` and twice that, the answer passes gradually from the single
 // step to the substeps, since a jump could trap the host's Newton iteration.
 constexpr double kTrigger = 0.1;
+// A substep's error passes through its state into the next one, and from there into a finite
+// difference.
+constexpr double kSubstepTolerance = 1e-8;
 
 // The fractions of the step at which substeps begin and end. They are fixed, for the same reason.
 using Schedule = std::array<double, 9>;
@@ -63,19 +66,22 @@ class Attempt {
   // The part of the way to `strain` between two fractions.
   Outcome advance(const Vector6& strain, double from, double to, const Input& state_old,
                   const Output& state_new, Answer& answer, const Output& tangent = {}) const {
+    Iteration iteration;
+    if (to - from < 1.0) iteration.tolerance = kSubstepTolerance;
     const Vector6 start = ((1.0 - from) * strain_old_) + (from * strain);
     const Vector6 end = ((1.0 - to) * strain_old_) + (to * strain);
-    return inner_->update({1,
-                           (to - from) * step_.time_step,
-                           {start.data()},
-                           {end.data()},
-                           step_.features,
-                           state_old,
-                           {answer.stress.data()},
-                           tangent,
-                           state_new,
-                           {answer.energies.data()},
-                           step_.scratch + (2 * size_)});
+    return inner_->iterate({1,
+                            (to - from) * step_.time_step,
+                            {start.data()},
+                            {end.data()},
+                            step_.features,
+                            state_old,
+                            {answer.stress.data()},
+                            tangent,
+                            state_new,
+                            {answer.energies.data()},
+                            step_.scratch + (2 * size_)},
+                           iteration);
   }
 
   // The stress change relative to the peak, as far as creep and not strain explains it.

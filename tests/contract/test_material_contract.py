@@ -104,6 +104,16 @@ def test_threads_equal_a_serial_run(steps):
             np.testing.assert_array_equal(one, other)
 
 
+def test_a_threaded_batch_equals_a_serial_one(steps):
+    step = steps[1]
+    arrays = (step.strain_old, step.strain_new, step.state_old, step.features)
+    arrays = [None if a is None else np.tile(a, (8, 1)) for a in arrays]
+    arrays[1] *= np.linspace(0.5, 1.5, len(arrays[1]))[:, None]
+    serial, threaded = (step.material.update(step.time_step, *arrays, threads=n) for n in (1, 3))
+    for one, other in zip(serial, threaded, strict=True):
+        np.testing.assert_array_equal(one, other)
+
+
 def test_rotating_the_problem_rotates_the_answer(case, steps):
     # Small enough to keep the eigenvectors' signs, on which a learned symmetry may depend.
     turn = Rotation.from_rotvec([0.3, -0.4, 0.35]).as_matrix()

@@ -28,6 +28,9 @@ Stiffness to_stiffness(const Matrix6& matrix) {
   return stiffness;
 }
 
+// The same rows, for whole tangents.
+Leaves whole(const Leaves& leaves) { return {leaves.tangent, leaves.stress}; }
+
 // Hooke's law on the leaves of both phases; the tangents are optional.
 void elastic_leaves(Shape shape, const Stiffness (&phases)[2], double* strain, double* stress,
                     double* tangent = nullptr) {
@@ -64,11 +67,10 @@ Condensed DifferentiableTree::condense_elastic(const Matrix6& matrix, const Matr
         std::make_shared<Phase<Stiffness>>(phases[0], *instructions().elastic, MaterialInfo{});
     bench_ = std::make_unique<Bench>(Phases{any, any}, shape_);
   }
-  Workspace& work = bench_->work;
-  work.leaves.compact = false;
+  const Workspace& work = bench_->work;
   std::fill_n(work.motion.strain, 6 * shape_.stride(), 0.0);
   elastic_leaves(shape_, phases, work.motion.strain, work.leaves.stress, work.leaves.tangent);
-  return bench_->equilibrium.solver().condense(tree(), work.leaves, work.solver);
+  return bench_->equilibrium.solver().condense(tree(), whole(work.leaves), work.solver);
 }
 
 Matrix6 DifferentiableTree::stiffness(const Matrix6& matrix, const Matrix6& fiber) {
@@ -84,7 +86,7 @@ void DifferentiableTree::pull_back_stiffness(const Matrix6& matrix, const Matrix
   double* adjoint_stress = stress + (6 * shape_.stride());
   const auto respond = [&](const Vector6& strain, const Motion& motion, double* leaf_stress) {
     write(at_node(shape_, motion.strain, 1), strain);
-    bench_->equilibrium.solver().descend(tree(), work.leaves, work.solver, motion);
+    bench_->equilibrium.solver().descend(tree(), whole(work.leaves), work.solver, motion);
     elastic_leaves(shape_, phases, motion.strain, leaf_stress);
   };
   for (int k = 0; k < 6; ++k) {
@@ -165,7 +167,6 @@ Outcome DifferentiableTree::pull_back_response(const std::vector<Vector6>& strai
     return Outcome::fatal("the derivatives do not belong to the last response");
   }
   const Equilibrium& equilibrium = bench_->equilibrium;
-  bench_->work = equilibrium.workspace(bench_->scratch.data());
   const Workspace& work = bench_->work;
   const Matrix6 projector = load_.stress_projector();
   const Index field = 6 * shape_.stride();

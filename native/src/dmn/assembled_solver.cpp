@@ -11,11 +11,12 @@
 #include "dmn/lapack.h"
 #include "dmn/linear_solver.h"
 
+// NOLINTBEGIN(clang-analyzer-security.ArrayBound): it cannot follow Eigen's sparse index arrays
 namespace dmnkit {
 namespace {
 
 constexpr Index kMaxLevels = 9;
-constexpr Index kMaxLeaves = Index{1} << kMaxLevels;
+constexpr Index kMaxLeaves = 1U << unsigned{kMaxLevels};
 // The right-hand sides: the six unit mean strains, then the residual.
 constexpr int kColumns = 7;
 using Columns = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, kColumns>>;
@@ -247,3 +248,4 @@ std::unique_ptr<LinearSolver> make_sparse_solver(const Sweeps& sweeps, Shape sha
 }
 
 }  // namespace dmnkit
+// NOLINTEND(clang-analyzer-security.ArrayBound)

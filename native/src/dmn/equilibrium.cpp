@@ -11,12 +11,8 @@ namespace dmnkit {
 namespace {
 
 constexpr int kMaxIterations = 60;
-// On the Newton step in the energy norm. The returned stress includes that step, so its error is of
-// the order of the square.
-constexpr double kTolerance = 1e-6;
 // The laws need not be more accurate than the network: they stop early in the first pass, and
 // after a long step among the first few.
-constexpr double kLawTolerance = 1e-6;
 constexpr double kRoughLawTolerance = 5e-4;
 constexpr double kLongStep = 3e-3;
 constexpr int kRoughIterations = 4;
@@ -94,7 +90,7 @@ Outcome Equilibrium::revisit(const Problem& problem, const Workspace& work) cons
   spread_old_strain(problem, work);
   predictor_.recall(problem.state_new, work.motion.jump);
   spread(problem.tree, problem.strain, work.motion);
-  return update_leaves(problem, work, false, kLawTolerance).outcome;
+  return update_leaves(problem, work, false, problem.tolerance).outcome;
 }
 
 Step Equilibrium::leaf_step(const LeafRun& run, const Problem& problem,
@@ -137,7 +133,7 @@ bool Equilibrium::take_step(Problem& problem, const Workspace& work, const Vecto
   const bool found = search_line(-decrement, [&](double length) {
     sweeps_->advance(shape_, work.motion, work.change, length - taken);
     const bool whole = std::exchange(taken, length) == 0.0;
-    pass = update_leaves(problem, work, true, whole ? tolerance : kLawTolerance);
+    pass = update_leaves(problem, work, true, whole ? tolerance : problem.tolerance);
     pass.unchanged = pass.unchanged && whole;
     if (!pass.outcome.ok()) return std::numeric_limits<double>::infinity();
     return sweeps_->mean_product(problem.tree, work.leaves.stress, work.change.strain) - external;
@@ -148,7 +144,7 @@ bool Equilibrium::take_step(Problem& problem, const Workspace& work, const Vecto
 
 Outcome Equilibrium::solve(Problem& problem, const Workspace& work, Solution& solution) const {
   const auto increment = [&] {
-    return Predictor::Increment{problem.strain - problem.strain_old, problem.time_step};
+    return Predictor::Increment(problem.strain_old, problem.strain, problem.time_step);
   };
   const auto finish = [&] {
     predictor_.record(problem.state_old, increment(), work.motion.jump, problem.state_new);
@@ -157,7 +153,8 @@ Outcome Equilibrium::solve(Problem& problem, const Workspace& work, Solution& so
   spread_old_strain(problem, work);
   predictor_.predict(problem.state_old, increment(), work.motion.jump);
   spread(problem.tree, problem.strain, work.motion);
-  const double strain_square =
+  const double rounding =
+      1e-22 / (problem.tolerance * problem.tolerance) *
       sweeps_->mean_product(problem.tree, work.motion.strain, work.motion.strain);
 
   Condensed& root = solution.root;
@@ -176,22 +173,22 @@ Outcome Equilibrium::solve(Problem& problem, const Workspace& work, Solution& so
     }
     if (!std::isfinite(decrement)) return Outcome::cutback("the network's system is singular");
     // The second term is the floor that rounding sets once the stress has relaxed away.
-    const double energy = solution.energies.cwiseAbs().sum() +
-                          (1e-10 * std::abs(root.tangent.trace()) * strain_square) + 1e-200;
+    const double energy =
+        solution.energies.cwiseAbs().sum() + (rounding * std::abs(root.tangent.trace())) + 1e-200;
     const double size = std::sqrt(decrement / energy);
     root.stress += root.tangent * mean_change;
-    const bool rough = pass.error > kLawTolerance;
-    if (size <= kTolerance && !rough) {
+    const bool rough = pass.error > problem.tolerance;
+    if (size <= problem.tolerance && !rough) {
       problem.strain += mean_change;
       return finish();
     }
-    if (size <= kTolerance) {
-      pass = update_leaves(problem, work, true, kLawTolerance);
+    if (size <= problem.tolerance) {
+      pass = update_leaves(problem, work, true, problem.tolerance);
       pass.unchanged = false;
       continue;
     }
     const double tolerance =
-        iteration < kRoughIterations && size > kLongStep ? kRoughLawTolerance : kLawTolerance;
+        iteration < kRoughIterations && size > kLongStep ? kRoughLawTolerance : problem.tolerance;
     // A step from rough stresses may lead nowhere. The failed search leaves accurate ones.
     if (!take_step(problem, work, mean_change, decrement, tolerance, pass) && !rough &&
         pass.outcome.ok()) {

@@ -11,6 +11,8 @@ namespace dmnkit {
 
 using Phases = std::vector<std::shared_ptr<const Material>>;
 
+inline constexpr double kNetworkTolerance = 1e-6;
+
 // Neighboring leaves of one phase, which its law takes as one batch.
 struct LeafRun {
   const Material* material;
@@ -53,6 +55,9 @@ struct Problem {
   // Mixed control: projects onto the components whose stress is prescribed.
   const Matrix6* stress_projector = nullptr;
   Vector6 stress_target = Vector6::Zero();
+  // On the Newton step in the energy norm. The returned stress includes that step, so its error is
+  // of the order of the square.
+  double tolerance = kNetworkTolerance;
 };
 
 // How a pass over the leaves' laws went.

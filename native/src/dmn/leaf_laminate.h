@@ -32,43 +32,50 @@ struct LeafLaminate {
     const T lame_jump = first.get(leaves.tangent, kCompactLame) - lame;
     const T shear_jump = first.get(leaves.tangent, kCompactTwoShear) - two_shear;
 
-    // The isotropic acoustic tensor has one eigenvalue along the normal and one across it.
+    // The isotropic acoustic tensor has one eigenvalue along the normal and one across it. The
+    // divisions come early and none waits for another, so that the work after them hides them.
     const T mixed_shear = two_shear + (other * shear_jump);
     const T longitudinal = lame + (other * lame_jump) + mixed_shear;
+    const T transverse = (0.5 * mixed_shear) + (kAcousticRegularization * longitudinal);
     const T per_along = 1.0 / longitudinal;
-    const T per_across = 1.0 / ((0.5 * mixed_shear) + (kAcousticRegularization * longitudinal));
+    const T per_across = 1.0 / transverse;
+    T direction[6];
+    T traction[3];
+    DMNKIT_UNROLL for (int i = 0; i < 6; ++i) {
+      direction[i] = first.get(leaves.tangent, kCompactDirection + i);
+    }
+    matrix.traction(direction, traction);
+    const T pull = dot3(normal, traction);
+    const T both = longitudinal * transverse;
+    const T compliance =
+        (longitudinal * dot3(traction, traction)) + ((transverse - longitudinal) * pull * pull);
+    T along = first.get(leaves.tangent, kCompactAlong);
+    along = along * both / (both + (other * along * compliance));
+
+    T stress[6];
+    T residual[3];
+    DMNKIT_UNROLL for (int i = 0; i < 6; ++i) {
+      stress[i] = first.get(leaves.stress, i) - second.get(leaves.stress, i);
+    }
+    matrix.traction(stress, residual);
+
     const Isotropic isotropic{shear_jump * per_across, lame_jump * per_along,
                               shear_jump * (per_along - per_across)};
     factors.set(kAcross, isotropic.across);
     factors.set(kVolume, isotropic.volume);
     factors.set(kNormal, isotropic.normal);
-    const auto solve = [&](const T* traction, T* jump) __attribute__((always_inline)) {
-      const T excess = (per_along - per_across) * dot3(normal, traction);
-      DMNKIT_UNROLL for (int k = 0; k < 3; ++k) {
-        jump[k] = (per_across * traction[k]) + (excess * normal[k]);
-      }
-    };
-
-    T direction[6];
-    T traction[3];
-    T slip[3];
-    DMNKIT_UNROLL for (int i = 0; i < 6; ++i) {
-      direction[i] = first.get(leaves.tangent, kCompactDirection + i);
-    }
-    matrix.traction(direction, traction);
-    solve(traction, slip);
-    T along = first.get(leaves.tangent, kCompactAlong);
-    along /= 1.0 + (other * along * dot3(traction, slip));
     isotropic.relax(matrix, traction, other, direction);
     DMNKIT_UNROLL for (int i = 0; i < 6; ++i) factors.set(kDirection + i, direction[i]);
 
-    T stress[6];
-    T residual[3];
+    const auto solve = [&](const T* load, T* jump) __attribute__((always_inline)) {
+      const T excess = (per_along - per_across) * dot3(normal, load);
+      DMNKIT_UNROLL for (int k = 0; k < 3; ++k) {
+        jump[k] = (per_across * load[k]) + (excess * normal[k]);
+      }
+    };
+    T slip[3];
     T offset[3];
-    DMNKIT_UNROLL for (int i = 0; i < 6; ++i) {
-      stress[i] = first.get(leaves.stress, i) - second.get(leaves.stress, i);
-    }
-    matrix.traction(stress, residual);
+    solve(traction, slip);
     solve(residual, offset);
     const T slipped = other * along * dot3(slip, residual);
     DMNKIT_UNROLL for (int k = 0; k < 3; ++k) {

@@ -31,7 +31,14 @@ Network::Network(Equilibrium equilibrium, std::unique_ptr<GeometrySource> source
 }
 
 Outcome Network::update(const Step& step) const noexcept {
-  return for_each_point(step, [this](const Step& point) { return update_point(point); });
+  Iteration once;
+  return iterate(step, once);
+}
+
+Outcome Network::iterate(const Step& step, Iteration& iteration) const noexcept {
+  const double tolerance = iteration.tolerance > 0.0 ? iteration.tolerance : kNetworkTolerance;
+  iteration.error = tolerance;
+  return for_each_point(step, [&](const Step& point) { return update_point(point, tolerance); });
 }
 
 Outcome Network::place(const Input& features, double* scratch, Placement& placement) const {
@@ -51,7 +58,7 @@ Outcome Network::place(const Input& features, double* scratch, Placement& placem
   return source_->place(point, scratch, placement);
 }
 
-Outcome Network::update_point(const Step& step) const {
+Outcome Network::update_point(const Step& step, double tolerance) const {
   Placement placement;
   double* scratch = aligned(step.scratch);
   Outcome outcome = place(step.features, scratch, placement);
@@ -65,6 +72,7 @@ Outcome Network::update_point(const Step& step) const {
                   rotation.transpose() * read(step.strain_new),
                   step.state_old.from(0, kOwnStates),
                   step.state_new.from(0, kOwnStates)};
+  problem.tolerance = tolerance;
   const Workspace work = equilibrium_.workspace(scratch + source_->scratch_size());
   Solution solution;
   Condensed& root = solution.root;

@@ -23,10 +23,11 @@ class Network final : public Material {
 
   [[nodiscard]] const MaterialInfo& info() const noexcept override { return info_; }
   [[nodiscard]] Outcome update(const Step& step) const noexcept override;
+  [[nodiscard]] Outcome iterate(const Step& step, Iteration& iteration) const noexcept override;
 
  private:
   [[nodiscard]] Outcome place(const Input& features, double* scratch, Placement& placement) const;
-  [[nodiscard]] Outcome update_point(const Step& step) const;
+  [[nodiscard]] Outcome update_point(const Step& step, double tolerance) const;
   void write_matrix_means(const Problem& problem, const Workspace& work, const Output& state) const;
 
   Equilibrium equilibrium_;

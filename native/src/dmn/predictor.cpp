@@ -8,8 +8,15 @@ namespace {
 // The state holds the last increment of the mean strain, then these.
 enum : std::uint8_t { kTime = 6, kScale, kJumps };
 constexpr double kLargestGrowth = 3.0;
+constexpr double kHold = 3e-6;
 
 }  // namespace
+
+Predictor::Increment::Increment(const Vector6& strain_old, const Vector6& strain_new,
+                                double time_step)
+    : strain(strain_new - strain_old), time(time_step) {
+  if (strain.squaredNorm() < kHold * kHold * strain_new.squaredNorm()) strain.setZero();
+}
 
 Index Predictor::state_size() const { return kJumps + (3 * (shape_.leaves - 1)); }
 

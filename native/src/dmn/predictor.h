@@ -12,7 +12,9 @@ class Predictor {
  public:
   // What drives a step.
   struct Increment {
-    Vector6 strain;
+    Increment(const Vector6& strain_old, const Vector6& strain_new, double time_step);
+
+    Vector6 strain;  // zero in a hold, whatever rounding or a finite difference adds to it
     double time;
   };
 

@@ -49,7 +49,7 @@ struct Motion {
 
 // A vector for each node above the leaves, as a state holds it: the nodes are the points.
 // The lowest 16 bits of each value hold the node's last increment, in units of a common scale. That
-// changes the value by 1e-11 of itself, and saves a third of the state.
+// changes the value by 1e-11 of itself, and keeps the state from growing by almost half.
 using StoredJumps = Input;
 
 // What `condense` writes for the root.

@@ -1,6 +1,5 @@
 // Isotropic elasticity with von Mises plasticity, creep or both.
-#include "phases/packs.h"
-#include "phases/radial_return.h"
+#include "phases/return_memory.h"
 #include "vectorized.h"
 
 namespace dmnkit::DMNKIT_ISA {
@@ -10,19 +9,6 @@ constexpr double kRootThreeHalves = 1.2247448713915890;
 constexpr int kMaxIterations = 200;
 // This many packs iterate side by side.
 constexpr Index kGroupSize = 16;
-
-// The components of Iteration::memory.
-enum : std::uint8_t {
-  kTrial,
-  kSolution,
-  kSlope,
-  kYield,
-  kUnsaturated,
-  kPlasticPerX,
-  kPrimary,
-  kRate
-};
-static_assert(kRate + 1 == kReturnMemorySize);
 
 template <bool Plastic, bool Creeping, bool Contiguous>
 class Batch {
@@ -49,11 +35,13 @@ class Batch {
  private:
   using Place = Lanes<Contiguous>;
   using Radial = RadialReturn<Plastic, Creeping>;
+  using Memory = ReturnMemory<Plastic, Creeping, Contiguous>;
   static constexpr Index kCreepState = Plastic ? 1 : 0;
   static constexpr Index kStrainState = kCreepState + (Creeping ? 2 : 0);
 
   struct Point {
     Pack deviator[6];  // of the trial elastic strain
+    Pack norm;
     Pack volume;
     Radial radial;
   };
@@ -67,7 +55,7 @@ class Batch {
   [[nodiscard]] DMNKIT_INLINE Outcome solve(const Finish& finish) const {
     Point points[kGroupSize];
     Pack error{};
-    bool unchanged = iteration_.repeated;
+    bool unchanged = iteration_.repeated && iteration_.memory;
     for (Index first = 0; first < step_.count; first += kGroupSize * kLanes) {
       const Index packs_left = (step_.count - first + kLanes - 1) / kLanes;
       const Index packs = packs_left < kGroupSize ? packs_left : kGroupSize;
@@ -75,6 +63,8 @@ class Batch {
         return lanes_at<Contiguous>(first + (pack * kLanes), step_.count);
       };
       Pack magnitude{};
+      for (Index pack = 0; pack < packs; ++pack)
+        magnitude += try_elastic(place(pack), points[pack]);
       for (Index pack = 0; pack < packs; ++pack) magnitude += start(place(pack), points[pack]);
       if (!bounded(magnitude)) return Outcome::cutback("the strain or the state is not finite");
       if (!converge(points, packs)) return Outcome::cutback("a phase law did not converge");
@@ -82,8 +72,10 @@ class Batch {
       for (Index pack = 0; iteration_.memory && pack < packs; ++pack) {
         const Radial& radial = points[pack].radial;
         error = max(error, abs(radial.last_step) / radial.x);
-        unchanged = unchanged && is_unchanged(place(pack), radial);
-        remember(place(pack), radial);
+        const Memory memory{place(pack), iteration_.memory};
+        unchanged = unchanged && memory.is_unchanged(radial);
+        memory.remember_solution(radial);
+        if (!iteration_.repeated) memory.remember_given(radial);
       }
     }
     report_->error = largest(error);
@@ -113,8 +105,8 @@ class Batch {
     return packs == 0;
   }
 
-  // Returns a magnitude that is finite if every input is.
-  DMNKIT_INLINE Pack start(Place lanes, Point& point) const {
+  // This and `start` return a magnitude that is finite if their inputs are.
+  DMNKIT_INLINE Pack try_elastic(Place lanes, Point& point) const {
     Pack* deviator = point.deviator;
     for (int i = 0; i < 6; ++i) deviator[i] = lanes.get(step_.strain_new, i);
     point.volume = deviator[0] + deviator[1] + deviator[2];
@@ -123,63 +115,22 @@ class Batch {
     deviator[2] = -deviator[0] - deviator[1];
     Pack square{};
     for (int i = 0; i < 6; ++i) square += deviator[i] * deviator[i];
-    const Pack trial = max(two_shear_ * kRootThreeHalves * sqrt(square), splat(kTinyStress));
-    if (iteration_.repeated) {
-      recall(lanes, point.radial);
+    point.norm = sqrt(square);
+    return square + abs(point.volume);
+  }
+
+  DMNKIT_INLINE Pack start(Place lanes, Point& point) const {
+    const Pack trial = max(two_shear_ * kRootThreeHalves * point.norm, splat(kTinyStress));
+    if (iteration_.repeated && iteration_.memory) {
+      Memory{lanes, iteration_.memory}.recall(point.radial);
       point.radial.resume(constants_, trial);
-      return square + abs(point.volume);
+      return Pack{};
     }
     const Pack plastic = Plastic ? lanes.get(step_.state_old, 0) : Pack{};
     const Pack creep = Creeping ? lanes.get(step_.state_old, kCreepState) : Pack{};
     const Pack stress = Creeping ? lanes.get(step_.state_old, kCreepState + 1) : Pack{};
     point.radial.start(constants_, trial, plastic, creep, stress);
-    return square + abs(point.volume + plastic + creep + stress);
-  }
-
-  DMNKIT_INLINE void remember(Place lanes, const Radial& radial) const {
-    const Output& memory = iteration_.memory;
-    lanes.set(memory, kTrial, radial.trial_stress);
-    lanes.set(memory, kSolution, radial.x + radial.last_step);
-    lanes.set(memory, kSlope, radial.x_per_trial);
-    if (iteration_.repeated) return;
-    if constexpr (Plastic) {
-      lanes.set(memory, kYield, radial.yield_old);
-      lanes.set(memory, kUnsaturated, radial.unsaturated);
-      lanes.set(memory, kPlasticPerX, radial.plastic_per_x);
-    }
-    if constexpr (Creeping) {
-      lanes.set(memory, kPrimary, radial.primary);
-      lanes.set(memory, kRate, radial.rate_old);
-    }
-  }
-
-  DMNKIT_INLINE void recall(Place lanes, Radial& radial) const {
-    const Output& memory = iteration_.memory;
-    radial.trial_stress = lanes.get(memory, kTrial);
-    radial.x = lanes.get(memory, kSolution);
-    radial.x_per_trial = lanes.get(memory, kSlope);
-    if constexpr (Plastic) {
-      radial.yield_old = lanes.get(memory, kYield);
-      radial.unsaturated = lanes.get(memory, kUnsaturated);
-      radial.plastic_per_x = lanes.get(memory, kPlasticPerX);
-    }
-    if constexpr (Creeping) {
-      radial.primary = lanes.get(memory, kPrimary);
-      radial.rate_old = lanes.get(memory, kRate);
-    }
-  }
-
-  // Whether neither try yielded, and their secants and tangents are all the same.
-  [[nodiscard]] DMNKIT_INLINE bool is_unchanged(Place lanes, const Radial& radial) const {
-    const Pack x_old = lanes.get(iteration_.memory, kSolution);
-    if constexpr (Plastic) {
-      if (any(max(x_old, radial.x + radial.last_step) > radial.yield_old)) return false;
-    }
-    const Pack slope = radial.x_per_trial;
-    const Pack spread = abs((radial.stress / radial.trial_stress) - slope) +
-                        abs((x_old / lanes.get(iteration_.memory, kTrial)) - slope) +
-                        abs(lanes.get(iteration_.memory, kSlope) - slope);
-    return !any(spread > 1e-10 * slope);
+    return abs(plastic + creep + stress);
   }
 
   DMNKIT_INLINE void write_results(Place lanes, const Point& point) const {
@@ -329,7 +280,7 @@ Outcome pull_back(const InelasticLaw& law, const Step& step, const Pullback& pul
   if (law.creeping && law.creep.second_order) {
     return Outcome::fatal("derivatives need a phase with substepping off");
   }
-  Iteration iteration{pullback.memory, static_cast<bool>(pullback.memory)};
+  Iteration iteration{pullback.memory, true};
   const auto action = [&](const auto& batch) { return batch.pull_back(pullback); };
   return contiguous(step) && contiguous(pullback) ? with_batch<true>(law, step, iteration, action)
                                                   : with_batch<false>(law, step, iteration, action);

@@ -66,7 +66,8 @@ struct RadialReturn {
       if (creep.second_order) {
         rate_old = exp(log_power_rate(creep, floored)) + (creep.linear_coefficient * floored);
       }
-      x = stress_old > 0.01 * trial ? min(stress_old, trial) : trial;
+      // A point that yielded starts beyond the yield stress, not where rounding picks the branch.
+      x = stress_old > 0.01 * trial ? min((1.0 + 1e-6) * stress_old, trial) : trial;
     }
     bracket(law, trial);
   }
