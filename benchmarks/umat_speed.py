@@ -1,44 +1,57 @@
 """The time of one update with its tangent, through the UMAT: python umat_speed.py [MODEL ...].
 
-The load is one cycle of 2.5 % in all six strain components, in 40 steps of 0.1 s. A compiled host
-times its calls in processor time. The example models always run, and any given ones after them.
+A compiled host times its calls in processor time. The two example models and the built ones always
+run, and any given ones after them. Counting the arithmetic needs valgrind, on x86-64.
 """
 
 import argparse
+import platform
+import shutil
 import sys
 import tempfile
+import timeit
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from flops import counting_command, executed_flops, peak_flops
+from scipy.spatial.transform import Rotation
 
-from dmnkit import _kernel, read_model
+from dmnkit import _kernel, build, read_model
 from dmnkit.abaqus.job import write_job_files
 from dmnkit.abaqus.user_material import UserMaterial
-from dmnkit.tensors import MANDEL
+from dmnkit.loading import axial_load, drive
+from dmnkit.model_file import ModelFile
+from dmnkit.tensors import MANDEL, matrix_to_components
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from hosts.abaqus_route import build_host, host_results, run_host  # noqa: E402
 from hosts.mfront import build_mfront, mfront_environment  # noqa: E402
-from hosts.models import neat_model, phases  # noqa: E402
+from hosts.models import phases  # noqa: E402
 
-EXAMPLES = [
-    ROOT / "abaqus_examples" / "models" / f"{name}.dmn" for name in ("j2_glass", "pbt_gf30")
-]
-# Each tensor component reaches 2.5 % in size.
+EXAMPLES = ROOT / "abaqus_examples"
+MATERIALS = ("j2_glass", "pbt_gf30")
+# The options of `build`.
+BUILDS = {"built": {}}
+# A step is the increments of time and strain. Each tensor component reaches 2.5 % in size.
 AMPLITUDE = 0.025 * np.array([1.0, -1.0, 1.0, 1.0, -1.0, 1.0]) * MANDEL**2
 CYCLE = [[0.1, *(sign * AMPLITUDE / 10)] for sign in np.repeat([1, -1, -1, 1], 10)]
+ELASTIC = [[0.1, *step] for step in 2e-4 * np.random.default_rng(0).normal(size=(40, 6))]
 LOADING_CALL = [0.0] * 7
-# The label, the options of the material, and how many points take the cycle.
-VARIANTS = (
-    ("tree (default)", {}, 40),
-    ("tree, scalar build", {"instruction_set": "scalar"}, 10),
-    ("sparse Cholesky", {"kernel_solver": "sparse"}, 1),
-    ("LAPACK", {"kernel_solver": "lapack"}, 1),
+# As in a part, a model for all orientations gets a tensor whose axes it has to find.
+TILT = Rotation.from_rotvec([0.1, -0.15, 0.2]).as_matrix()
+# The label, the options of the material, and how many points take the load.
+SOLVERS = (
+    ("LAPACK", {"kernel_solver": "lapack"}, 4),
+    ("sparse Cholesky", {"kernel_solver": "sparse"}, 8),
+    ("tree, scalar build", {"instruction_set": "scalar"}, 50),
 )
-PLAIN_LAW_POINTS = 1000
+POINTS = 200
+PLAIN_LAW_POINTS = 2000
+BATCH_POINTS = 2000
 
 
 @dataclass(frozen=True)
@@ -48,76 +61,151 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Timer:
-    host: Path
+class Host:
+    program: Path
     folder: Path
     repeats: int
 
-    def library(self, entry: list, material: tuple, points: int, **environment: str) -> Timing:
-        """The fastest of the repeats, as other load on the machine can only add time."""
-        threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        means = []
-        for _ in range(self.repeats):
-            run = run_host(
-                [self.host, *entry],
-                [material],
-                [LOADING_CALL, *CYCLE],
-                cwd=self.folder,
-                env=threads | environment,
-                points=points,
-            )
-            results = host_results(run)[points::points]
-            if results[:, 6].min() < 1:
-                sys.exit(f"{material[0]} asked for a cutback\n{run.stderr}")
-            means.append(results[:, 7].mean())
-        return Timing(1e6 * min(means), results[:, :6])
+    def run(
+        self, command: list, material: tuple, load: list, points: int, **env: str
+    ) -> np.ndarray:
+        """The results of the first point, in each step of the load."""
+        env |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        steps = [LOADING_CALL, *load]
+        run = run_host(command, [material], steps, cwd=self.folder, env=env, points=points)
+        results = host_results(run)[points::points]
+        if results[:, 6].min(initial=1) < 1:
+            sys.exit(f"{material[0]} asked for a cutback\n{run.stderr}")
+        return results
 
-    def material(self, material: UserMaterial, points: int) -> Timing:
+    def export(self, material: UserMaterial) -> tuple[list, tuple]:
         write_job_files(self.folder, [material])
         described = material.name, material.state_count, material.constants()
-        return self.library([self.folder / "libDMNUMAT.so", "umat_"], described, points)
+        return [self.folder / "libDMNUMAT.so", "umat_"], described
+
+    def time(self, entry: list, material: tuple, load: list, points: int, **env: str) -> Timing:
+        """Each step's fastest repeat, as other load on the machine can only add time."""
+        command = [self.program, *entry]
+        runs = np.array(
+            [self.run(command, material, load, points, **env) for _ in range(self.repeats)]
+        )
+        return Timing(1e6 * runs[:, :, 7].min(axis=0).mean(), runs[0, :, :6])
+
+    def flops(self, entry: list, material: tuple, load: list) -> float:
+        """Of one update. A run without the load takes out the reading of the model."""
+        profile, totals = self.folder / "profile", []
+        counter, *options = counting_command(profile)
+        command = [shutil.which(counter), *options, self.program, *entry]
+        for steps in ([], load):
+            self.run(command, material, steps, 1)
+            totals.append(executed_flops(profile, entry[0]))
+        return (totals[1] - totals[0]) / len(load)
 
 
-def print_rows(title: str, timings: dict[str, Timing]) -> None:
-    """Each row is compared with the first, in time and in stress."""
-    first = next(iter(timings.values()))
-    print(f"\n{title}\n\n| Solver | Update, us | Time ratio | Stress difference |")
-    print("| --- | --- | --- | --- |")
-    for label, timing in timings.items():
-        ratio = timing.microseconds / first.microseconds
-        difference = np.abs(timing.stresses - first.stresses).max() / np.abs(first.stresses).max()
-        print(f"| {label} | {timing.microseconds:.2f} | {ratio:.1f} | {difference:.0e} |")
+def creep_load(material: UserMaterial) -> list:
+    """50 MPa along axis 1, reached in 5 steps and held for ten years in 40 growing ones."""
+    times = np.concatenate([np.linspace(0.0, 1.0, 6), np.geomspace(1.0, 3.156e8, 41)[1:]])
+    load = axial_load(times, 50.0 * np.minimum(times, 1.0), True)
+    strain = drive(material.kernel.material, load, material.features, tolerance=0.0).strain
+    return np.diff(np.column_stack([times, strain * MANDEL]), axis=0).tolist()
+
+
+def as_material(model: ModelFile, **options: str) -> UserMaterial:
+    orientation = None
+    if model.any_orientation:
+        orientation = matrix_to_components(TILT @ np.diag([0.7, 0.25, 0.05]) @ TILT.T)
+    return UserMaterial(model, "TIMED", "calculix", orientation=orientation, **options)
+
+
+def two_core_scaling(model: ModelFile, repeats: int) -> float:
+    """The wall-clock time of one batched call on one thread, over that on two."""
+    material = model.kernel().material
+    strain = 0.003 * np.random.default_rng(0).normal(size=(BATCH_POINTS, 6))
+    state = material.update(0.1, 0.0 * strain, strain, np.zeros((len(strain), material.state_size)))
+    update = partial(material.update, 0.1, strain, 2.0 * strain, state[2])
+    one, two = (
+        min(timeit.repeat(partial(update, threads=threads), number=1, repeat=3 * repeats))
+        for threads in (1, 2)
+    )
+    return one / two
+
+
+def print_table(title: str, header: list[str], rows: list[list]) -> None:
+    print(f"\n{title}\n")
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, cells)) + " |")
+
+
+def compare_solvers(host: Host, model: ModelFile) -> float:
+    """Prints the other solvers against the default, and returns LAPACK's time."""
+    timings = {
+        label: host.time(*host.export(as_material(model, **options)), CYCLE, points)
+        for label, options, points in (("tree", {}, POINTS), *SOLVERS)
+    }
+    tree = timings["tree"]
+    rows = [
+        [
+            label,
+            f"{timing.microseconds:.1f}",
+            f"{timing.microseconds / tree.microseconds:.1f}",
+            f"{np.abs(timing.stresses - tree.stresses).max() / np.abs(tree.stresses).max():.0e}",
+        ]
+        for label, timing in timings.items()
+    ]
+    header = ["Solver", "Cycle, us", "Time ratio", "Stress difference"]
+    print_table(f"{model.name}, depth {model.depth}", header, rows)
+    return timings["LAPACK"].microseconds
+
+
+def compare_models(host: Host, models: dict[str, ModelFile], lapack: dict[str, float]) -> None:
+    """`lapack` holds the time of the example model of each law."""
+    entry = build_mfront(phases("j2")[0], host.folder)
+    mfront = host.time(*entry, CYCLE, PLAIN_LAW_POINTS, **mfront_environment()).microseconds
+    peak = peak_flops(host.folder)
+    countable = shutil.which("valgrind") and platform.machine() == "x86_64"
+    rows = []
+    for label, model in models.items():
+        law, material = model.phases[0]["law"], as_material(model)
+        entry = host.export(material)
+        cycle = host.time(*entry, CYCLE, POINTS).microseconds
+        others = [ELASTIC] if law in ("j2", "elastic") else [ELASTIC, creep_load(material)]
+        times = [f"{host.time(*entry, load, POINTS).microseconds:.1f}" for load in others]
+        flops = host.flops(*entry, CYCLE) if countable else np.nan
+        rows.append(
+            [
+                *(label, law, model.depth, material.state_count, f"{cycle:.1f}", *[*times, ""][:2]),
+                f"{lapack.get(law, np.nan) / cycle:.0f}",
+                f"{cycle / mfront:.0f}",
+                f"{flops / 1e3:.0f}",
+                f"{1e6 * flops / cycle / peak:.0%}",
+                f"{two_core_scaling(model, host.repeats):.2f}",
+            ]
+        )
+    header = ["Model", "Law", "Depth", "State", "Cycle, us", "Elastic, us", "Creep, us"]
+    header += ["LAPACK over it", "It over MFront", "kflop", "Of the peak", "Two cores"]
+    title = f"MFront's plain J2 takes {mfront:.3f} us. The core's peak is {peak / 1e9:.1f} Gflop/s."
+    print_table(title, header, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, metavar="MODEL")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     print(f"Instruction set: {_kernel.best_instruction_set()}")
+    examples = {name: read_model(EXAMPLES / "models" / f"{name}.dmn") for name in MATERIALS}
+    models = examples | {
+        f"{name}, {label}": build(EXAMPLES / "inputs" / f"{name}.toml", **choices)
+        for label, choices in BUILDS.items()
+        for name in MATERIALS
+    }
+    models |= {path.name: read_model(path) for path in options.models}
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        timer = Timer(build_host(folder, ["-O2"]), folder, options.repeats)
-        for model in map(read_model, EXAMPLES + options.models):
-            timings = {}
-            for label, choices, points in VARIANTS:
-                material = UserMaterial(model, "TIMED", "calculix", **choices)
-                timings[label] = timer.material(material, points)
-            kind = "all orientations" if model.any_orientation else "one orientation"
-            print_rows(
-                f"{model.name}: {model.phases[0]['law']}, depth {model.depth}, {kind}, "
-                f"{material.state_count} state variables",
-                timings,
-            )
-        matrix = phases("j2")[0]
-        neat = UserMaterial(neat_model(matrix), "NEAT", "calculix")
-        plain = {
-            "MFront": timer.library(
-                *build_mfront(matrix, folder), PLAIN_LAW_POINTS, **mfront_environment()
-            ),
-            "dmnkit, a network of one leaf": timer.material(neat, PLAIN_LAW_POINTS),
+        host = Host(build_host(Path(name), ["-O2"]), Path(name), options.repeats)
+        lapack = {
+            model.phases[0]["law"]: compare_solvers(host, model) for model in examples.values()
         }
-        print_rows("Plain J2", plain)
+        compare_models(host, models, lapack)
 
 
 if __name__ == "__main__":
