@@ -26,7 +26,7 @@ KERNEL_TESTS := tests/contract tests/verification/test_{network,phase_laws}.py \
 install_listed = .venv/bin/python -c 'import tomllib; \
 	p = tomllib.load(open("pyproject.toml", "rb")); print(*$(1), sep="\n")' | $(PIP) -r /dev/stdin
 
-.PHONY: help setup demo test lint verify sanitize fuzz check-package glibc-2.28 system-packages
+.PHONY: help setup demo test lint verify sanitize fuzz check-package check-lanes glibc-2.28 system-packages
 .NOTPARALLEL:
 
 help:
@@ -39,6 +39,7 @@ help:
 	@echo "make sanitize       run the kernel's tests under three sanitizers"
 	@echo "make fuzz           try random increments, decks, model files and calls"
 	@echo "make check-package  install the last commit from a wheel and from a git URL, and run it"
+	@echo "make check-lanes    test the AVX-512 code's logic on a processor with AVX2"
 
 setup: .venv/.package
 
@@ -110,6 +111,11 @@ fuzz: setup .venv/.tools
 
 check-package: setup .venv/.tools
 	pytest tests/install/check_package.py $(PYTEST_ARGS)
+
+check-lanes: setup .venv/.tools
+	scripts/build_variant.sh eight_lanes _kernel
+	KERNEL_VARIANT=eight_lanes pytest tests/contract tests/verification/test_{network,phase_laws}.py \
+		$(PYTEST_ARGS)
 
 # The libraries replace the package's own, until a change of the sources has those built again.
 glibc-2.28: setup .venv/.tools
