@@ -24,7 +24,7 @@ import numpy as np
 
 from dmnkit.fft import effective_stiffness, solve_load
 from dmnkit.files import cache_directory
-from dmnkit.loading import Load
+from dmnkit.loading import Load, axial_load
 from dmnkit.materials import elastic_stiffness, phase_material, read_material
 from dmnkit.microstructure import Cell, generate_cell
 from dmnkit.result_store import input_key, open_store
@@ -40,7 +40,7 @@ PBT_GF30 = read_material(INPUTS / "pbt_gf30.toml")
 ELASTIC = np.array(
     [elastic_stiffness(law.parameters()) for law in (PBT_GF30.matrix, PBT_GF30.fiber)]
 )
-FANS_CONVERGED = 3e-3  # a tolerance on nodal forces
+FANS_CONVERGED = 0.02  # on nodal forces; the error falls with its square
 LOG = BufferingHandler(10**6)
 Result = TypeVar("Result")
 
@@ -147,13 +147,27 @@ def loads() -> None:
             )
 
 
-def repeated(copies: int, composite: bool) -> None:
+def repeated_cell(copies: int, composite: bool) -> Cell:
     cell = fiber_cell((64, 64, 64))
     tiles = (copies,) * 3
-    cell = cell if composite else pure(cell)
-    normals = None if cell.normals is None else np.tile(cell.normals, (*tiles, 1))
-    cell = Cell(np.tile(cell.fiber_fraction, tiles), normals)
-    before = peak_memory()
+    if not composite:
+        return Cell(np.tile(pure(cell).fiber_fraction, tiles))
+    fraction = np.tile(cell.fiber_fraction, tiles)
+    # The solver would store the tangents of exact copies only once.
+    mixed = (fraction > 0.0) & (fraction < 1.0)
+    fraction[mixed] *= np.random.default_rng(0).uniform(0.999, 1.0, mixed.sum())
+    return Cell(fraction, np.tile(cell.normals, (*tiles, 1)))
+
+
+def repeated_load(copies: int) -> None:
+    cell = repeated_cell(copies, composite=True)
+    laws = [phase_material(law.parameters()) for law in (PBT_GF30.matrix, PBT_GF30.fiber)]
+    solve_load(cell, laws, axial_load(np.array([0.0, 1.0]), np.array([0.0, 10.0]), True, 0.0))
+    print(f"{64 * copies}^3, a plastic_creep load: peak {peak_memory() / 1e9:.2f} GB", flush=True)
+
+
+def repeated_stiffness(copies: int, composite: bool) -> None:
+    cell = repeated_cell(copies, composite)
     _, seconds = timed(partial(effective_stiffness, cell, ELASTIC))
     voxels = cell.fiber_fraction.size
     cost = 1e9 * seconds / logged("iterations") / voxels
@@ -161,8 +175,7 @@ def repeated(copies: int, composite: bool) -> None:
         f"{64 * copies}^3, {'composite' if composite else 'pure'} voxels: "
         f"{logged('iterations')} iterations, {seconds:.2f} s, {cost:.1f} ns a voxel and iteration, "
         f"{cost / math.log2(voxels):.2f} over log2 n, {100 * logged('transform_share'):.0f} % in "
-        f"transforms, peak {peak_memory() / 1e9:.2f} GB, "
-        f"{(peak_memory() - before) / voxels:.0f} bytes a voxel in the solver",
+        f"transforms, peak {peak_memory() / 1e9:.2f} GB",
         flush=True,
     )
 
@@ -173,8 +186,9 @@ def peak_memory() -> int:
 
 def scaling() -> None:
     """One cell repeated, so that the iterations stay the same. Each size has its own process."""
-    for composite, copies in product((False, True), (1, 2, 4)):
-        process = get_context("fork").Process(target=repeated, args=(copies, composite))
+    runs = [partial(repeated_stiffness, *case) for case in product((1, 2, 4), (False, True))]
+    for run in (*runs, partial(repeated_load, 2)):
+        process = get_context("fork").Process(target=run)
         process.start()
         process.join()
 
@@ -205,7 +219,7 @@ def fans(size: int) -> None:
         key = input_key({"cell": cell.digest(), "phases": phases, "tolerance": FANS_CONVERGED})
         if store.get(key) is None:
             store.put(key, theirs(FANS_CONVERGED))
-        solvers = (("FANS", theirs, 0.3, store.get(key)), ("dmnkit", ours, 1e-3, ours(1e-6)))
+        solvers = (("FANS", theirs, 0.6, store.get(key)), ("dmnkit", ours, 1e-3, ours(1e-6)))
     times = []
     for name, solve, tolerance, converged in solvers:
         while True:
@@ -216,7 +230,7 @@ def fans(size: int) -> None:
             )
             if error <= 1e-4:
                 break
-            tolerance /= 3.0
+            tolerance /= 2.0
         times.append(seconds)
     print(f"FANS takes {times[0] / times[1]:.0f} times as long")
 

@@ -172,3 +172,16 @@ def test_our_declarations_match_the_official_header(tmp_path):
     command = ["g++", "-std=c++17", "-fsyntax-only", f"-I{header}", f"-I{ROOT}/native/src", checks]
     result = subprocess.run([*command, source], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
+
+
+def test_evaluate_never_answers_a_request_for_cuda_on_the_cpu(example, dmn, data_file, capfd):
+    with pytest.raises(InputError, match="CPU only"):
+        surrogate_evaluate([dmn], data_file, device="cuda")
+    try:
+        batch = SurrogateBatch(example, np.array([[1, 0, 0, 0, 0, 0, 0.12]]), "cuda")
+    except InputError:
+        with pytest.raises(InputError, match="no CUDA device"):
+            surrogate_evaluate([example], data_file, device="cuda")
+        assert capfd.readouterr() == ("", "")
+    else:
+        assert batch.device == "cuda"

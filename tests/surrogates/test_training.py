@@ -135,8 +135,8 @@ def test_tuning_resumes_and_writes_its_best_trial(run_command, data_file, tmp_pa
     assert "other data or settings" in run_command(*command, "--network", "gru")[2]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_trains_to_the_error_of_the_cpu(data):
-    settings = Settings(steps=6, **TINY)
-    errors = [train(data, settings, device=name)[1].validation_rmse for name in ("cpu", "cuda")]
+@pytest.mark.parametrize(("network", "form"), [("gru", "solver"), ("transformer", "paper")])
+def test_a_device_trains_to_the_error_of_the_cpu(data, network, form, device):
+    settings = Settings(network=network, form=form, steps=3, **TINY)
+    errors = [train(data, settings, device=name)[1].validation_rmse for name in ("cpu", device)]
     assert errors[1] == pytest.approx(errors[0], rel=0.01)

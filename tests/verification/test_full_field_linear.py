@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -99,10 +98,21 @@ def test_portable_build_equals_the_direct_solve(generator, phases, double_precis
     assert energy_error(stiffness, direct_stiffness(cell, phases)) < 1e-5
 
 
-NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("tolerance", [1e-4, 1e-10])
+@pytest.mark.parametrize("orthotropic", [0, 1, 2])
+def test_pure_voxels_that_share_their_tangents(generator, phases, orthotropic, tolerance):
+    """Columns along z leave two distinct tangents, of which none, the first or both are sparse."""
+    columns = generator.random((7, 6, 1)) < 0.4
+    cell = Cell(np.repeat(columns, 2, axis=2).astype(np.float32))
+    uncoupled = np.eye(6, dtype=bool)
+    uncoupled[:3, :3] = True
+    first = int(columns[0, 0, 0])
+    phases = np.array(phases)
+    phases[[first, 1 - first][:orthotropic]] *= uncoupled
+    found = effective_stiffness(cell, phases, tolerance=tolerance)
+    assert energy_error(found, direct_stiffness(cell, phases)) < 3 * tolerance
 
 
-@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=NO_GPU)])
 @pytest.mark.parametrize("tolerance", [1e-4, 1e-10])
 def test_torch_solver_equals_the_direct_solve(generator, phases, device, tolerance):
     frame = Rotation.random(rng=generator).as_matrix()

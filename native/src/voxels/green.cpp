@@ -107,7 +107,8 @@ double GreenOperator::absorb(const Medium& medium, double step, Field& field) {
   double product = 0.0;
   for (Index k = 0; 2 * k <= grid_.ny; ++k) {
     for_each_pair(
-        field, k, [&residual, factor](Complex a, Complex b, Complex& first, Complex& second) {
+        field, k,
+        [&residual, factor](const Complex& a, const Complex& b, Complex& first, Complex& second) {
           const Complex one = residual[0] + (Complex{a.re + b.re, a.im - b.im} * factor);
           const Complex other = residual[1] + (Complex{a.im + b.im, b.re - a.re} * factor);
           first = one;
@@ -121,10 +122,11 @@ double GreenOperator::absorb(const Medium& medium, double step, Field& field) {
     for (Complex* pad = line(3 * grid_.row); pad < line(grid_.pitch()); ++pad)
       *pad = {Vec{}, Vec{}};
     timed([&] {
-      for_each_pair(field, k, [](Complex& a, Complex& b, Complex first, Complex second) {
-        b = {first.re + second.im, second.re - first.im};
-        a = {first.re - second.im, second.re + first.im};
-      });
+      for_each_pair(field, k,
+                    [](Complex& a, Complex& b, const Complex& first, const Complex& second) {
+                      b = {first.re + second.im, second.re - first.im};
+                      a = {first.re - second.im, second.re + first.im};
+                    });
     });
   }
   return product;

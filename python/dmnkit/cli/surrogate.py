@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dmnkit.cli.train import parse_range
+from dmnkit.cli.train import Scheduler, parse_range
 
 if TYPE_CHECKING:
     from dmnkit.surrogates.training import Progress
@@ -76,6 +76,7 @@ def data(
     workers: Annotated[
         int | None, typer.Option(help="Solves at once; by default all cores.")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Make strain paths and their stresses, split into training, validation and test."""
     from dmnkit.workflows.surrogate_data import surrogate_data
@@ -93,6 +94,7 @@ def data(
         cyclic_cells=cyclic_cells,
         seed=seed,
         workers=workers,
+        scheduler=scheduler,
     )
     typer.echo(
         f"Wrote {output}: {len(made.training)} training, {len(made.validation)} validation and "
@@ -110,6 +112,7 @@ def tune(
     steps: Annotated[int | None, typer.Option(help="Of each trial; by default 1000.")] = None,
     max_width: Annotated[int, typer.Option(help="The widest network to try.")] = 128,
     device: DeviceOption = Device.auto,
+    scheduler: Scheduler = None,
 ) -> None:
     """Search the architecture and the training settings by Bayesian optimization."""
     from dmnkit.workflows.surrogate_train import surrogate_tune
@@ -123,6 +126,7 @@ def tune(
         steps=steps,
         max_width=max_width,
         device=device.value,
+        scheduler=scheduler,
     )
     typer.echo(f"Wrote {output} and {output.with_suffix('.html')}")
 

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 Material = Annotated[Path, typer.Argument(metavar="MATERIAL.toml", help="The material file.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The .dmn file to write.")]
 
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
+]
+
 
 class Strategy(StrEnum):
     default = "default"
@@ -94,6 +98,10 @@ def train(
         Path | None, typer.Option(help="The file of full-field results; by default in the cache.")
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Solves at once; one a core.")] = None,
+    scheduler: Scheduler = None,
+    device: Annotated[
+        str, typer.Option(help="cpu, or cuda for the stiffness solves and the stiffness loss.")
+    ] = "cpu",
 ) -> None:
     """Solve full-field data, train a network on it, test it, and write an HTML report."""
     from dmnkit.workflows.campaign import Campaign
@@ -103,9 +111,9 @@ def train(
     common: dict[str, Any] = {
         "seed": seed,
         "quick": quick,
-        "recipe": Recipe(strategy.value, depth, samples, curves, cells, steps, attempts),
+        "recipe": Recipe(strategy.value, depth, samples, curves, cells, steps, attempts, device),
         "error_limit": error_limit,
-        "campaign": Campaign(data, workers),
+        "campaign": Campaign(data, workers, scheduler, device),
     }
     if orientations is Orientations.all:
         from dmnkit.workflows.train_family import train_all_orientations

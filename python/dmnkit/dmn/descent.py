@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from rich.progress import track
 
 from dmnkit._training import DifferentiableTree
 from dmnkit.dmn.data import Tree
+from dmnkit.dmn.torch_tree import TorchTree
 
 
 def detached(weights: torch.Tensor, normals: torch.Tensor) -> Tree:
@@ -18,14 +20,16 @@ def detached(weights: torch.Tensor, normals: torch.Tensor) -> Tree:
 
 @contextmanager
 def differentiated(
-    weights: torch.Tensor, normals: torch.Tensor
+    weights: torch.Tensor, normals: torch.Tensor, device: str = "cpu"
 ) -> Iterator[Sequence[DifferentiableTree]]:
     """Solvers for weights (trees, leaves) that sum to one and unit normals (trees, leaves - 1, 3).
 
-    On leaving, the gradients that losses gave them flow back to the parameters.
+    On leaving, the gradients that losses gave them flow back to the parameters. Stiffnesses come
+    from the kernel if `device` is "cpu", and from torch on any other, which "cpu:0" is too.
     """
     arrays = zip(weights.detach().numpy(), normals.detach().numpy(), strict=True)
-    solvers = [DifferentiableTree(*pair) for pair in arrays]
+    make = DifferentiableTree if device == "cpu" else partial(TorchTree, device=device)
+    solvers = [make(*pair) for pair in arrays]
     yield solvers
     gradients = zip(*(solver.gradient() for solver in solvers), strict=True)
     torch.autograd.backward([weights, normals], [torch.from_numpy(np.array(g)) for g in gradients])

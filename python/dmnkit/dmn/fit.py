@@ -46,6 +46,7 @@ def fit_default(
     depth: int = 7,
     steps: int,
     seed: int = 0,
+    device: str = "cpu",
 ) -> Fit:
     """Takes half of `steps` on the samples alone, and then `steps` on both."""
     rng = np.random.default_rng(seed)
@@ -60,7 +61,7 @@ def fit_default(
                 set_rate(optimizer, rate * cosine(step, count) * min(1.0, (step + 1) / 50))
                 optimizer.zero_grad()
                 weights = phase_weights(logits, fraction, WEIGHT_FLOOR)
-                with differentiated(weights, unit(normals)) as (solver,):
+                with differentiated(weights, unit(normals), device) as (solver,):
                     loss = energy_loss(solver, samples[rng.integers(len(samples), size=BATCH)])
                     for index in rng.permutation(len(curves))[:batch]:
                         view = training_view(curves[index], rng)

@@ -48,6 +48,7 @@ def fit_paper(
     depth: int = 7,
     epochs: int | None = None,
     seed: int = 0,
+    device: str = "cpu",
     observe: Callable[[int, Tree], object] | None = None,
 ) -> Fit:
     """Keeps the iterate with the least error on `selection` or, without one, the least loss.
@@ -76,7 +77,7 @@ def fit_paper(
 
     def take_step(batch: Samples) -> float:
         optimizer.zero_grad()
-        with differentiated(weights(), unit(normals)) as (solver,):
+        with differentiated(weights(), unit(normals), device) as (solver,):
             loss = l1_loss(solver, batch)
         penalty = PENALTY * (torch.relu(activations).sum(1) - fractions).square().sum()
         torch.autograd.backward(penalty)

@@ -58,12 +58,13 @@ def effective_stiffness(
         effort = {"iterations": result.iterations, "transform_share": share}
         matrix = np.reshape(result.matrix, (6, 6)) if result.ok else None
     else:
-        from dmnkit.fft.torch_linear import TorchSolver, checked_device
+        from dmnkit.fft.torch_linear import torch_stiffness
 
         local = rotation.T @ (phases / scale) @ rotation
-        solver = TorchSolver(cell, local, checked_device(device), double_precision)
-        matrix = solver.stiffness(tolerance, iteration_limit)
-        effort = {"iterations": solver.iterations}
+        matrix, iterations = torch_stiffness(
+            cell, local, device, double_precision, tolerance, iteration_limit
+        )
+        effort = {"iterations": iterations}
     logger.debug("stiffness: %s", effort, extra=effort)
     if matrix is None:
         raise ConvergenceError(

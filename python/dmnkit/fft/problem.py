@@ -1,7 +1,6 @@
 """A cell and its phases, checked and handed to the native solver."""
 
 import math
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from dmnkit import _voxels
 from dmnkit.errors import InputError
+from dmnkit.memory import require_bytes
 from dmnkit.microstructure import Cell
 from dmnkit.tensors import Array, mandel_rotation
 
@@ -52,13 +52,7 @@ def _require_memory(cell: Cell, reals: int, doubles: int, double_precision: bool
             "use a smaller cell, or make x its longest axis"
         )
     needed = nx * ny * (reals * row + 8 * doubles * nz) + PLANE_REALS * ny * row
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > installed:
-        raise InputError(
-            f"a cell of {nx} x {ny} x {nz} voxels is too large: this solve needs about "
-            f"{needed / 1e9:,.0f} GB of memory and this machine has {installed / 1e9:,.0f} GB; "
-            "use a smaller or coarser cell"
-        )
+    require_bytes(needed, cell.shape, "use a smaller or coarser cell")
 
 
 def make_problem(
@@ -72,6 +66,8 @@ def make_problem(
     states = sum(0 if isinstance(phase, np.ndarray) else phase.state_size for phase in phases)
     # The tangent and the fields, and three copies of the state, with a third of the voxels mixed.
     reals, doubles = (60, 3 * states + 9) if nonlinear else (52, 3)
+    if not nonlinear and cell.normals is None:
+        reals, doubles = 28, 1  # pure voxels share their tangents
     _require_memory(cell, reals, doubles, double_precision)
     rotation = mandel_rotation(cell.frame)
     laws = [

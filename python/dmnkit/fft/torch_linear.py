@@ -1,49 +1,34 @@
 """The linear solver in torch, for GPUs. It has the native solver's grid and stopping rule."""
 
 import math
+from threading import Lock
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from dmnkit import _voxels
+from dmnkit.devices import torch_device
 from dmnkit.errors import InputError
 from dmnkit.microstructure import Cell
-from dmnkit.tensors import COLUMNS, MANDEL, ROWS, Array
+from dmnkit.tensors import Array
+from dmnkit.torch_laminate import laminate
 
 AXES = (1, 2, 3)  # of a field [component, x, y, z]
 SHEARS = ((0, 1), (0, 2), (1, 2))
 ROOT_HALF = math.sqrt(0.5)
-
-
-def checked_device(name: str) -> torch.device:
-    """The device of this name, if this machine has it."""
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(
-            f"torch cannot use the device {name!r}; give cpu, or cuda on a machine that has a GPU "
-            "and a CUDA build of torch"
-        ) from None
-    return device
+_DEVICE_IN_USE = Lock()  # solves side by side would only multiply the memory
 
 
 def _voxel_stiffnesses(cell: Cell, phases: Array, device: torch.device) -> Tensor:
     """(6, 6, nx, ny, nz), with composite voxels as laminates."""
-    first, second = torch.as_tensor(phases, device=device)
+    first, second = torch.tensor(phases, device=device)
     fraction = torch.tensor(cell.fiber_fraction, dtype=torch.float64, device=device)
     voxels = torch.lerp(first, second, fraction[..., None, None])
     if cell.normals is not None:
         mixed = (fraction > 0.0) & (fraction < 1.0)
-        share = fraction[mixed][:, None, None]
         normals = torch.tensor(cell.normals, device=device)[mixed].double()
-        unit = torch.eye(3, dtype=torch.float64, device=device)
-        jump = normals[:, ROWS, None] * unit[COLUMNS] + normals[:, COLUMNS, None] * unit[ROWS]
-        jump *= torch.as_tensor(MANDEL[:, None], device=device)
-        acoustic = jump.mT @ torch.lerp(second, first, share) @ jump
-        contrast = (first - second) @ jump
-        voxels[mixed] -= share * (1 - share) * contrast @ torch.linalg.solve(acoustic, contrast.mT)
+        voxels[mixed] = laminate(first, second, fraction[mixed], normals)
     return voxels.permute(3, 4, 0, 1, 2)
 
 
@@ -148,3 +133,23 @@ class TorchSolver:
         stresses = map(self._stress, strains)
         products = np.array([[_dot(strain, stress) for strain in strains] for stress in stresses])
         return np.asarray(loads.T @ (products + products.T) @ loads / (2 * math.prod(self._shape)))
+
+
+def torch_stiffness(
+    cell: Cell,
+    phases: Array,
+    device: str,
+    double_precision: bool,
+    tolerance: float,
+    iteration_limit: int,
+) -> tuple[Array | None, int]:
+    """`TorchSolver.stiffness` on the device of this name, and the iterations that it took."""
+    try:
+        with _DEVICE_IN_USE:
+            solver = TorchSolver(cell, phases, torch_device(device), double_precision)
+            return solver.stiffness(tolerance, iteration_limit), solver.iterations
+    except torch.cuda.OutOfMemoryError:
+        raise InputError(
+            f"a cell of {' x '.join(map(str, cell.shape))} voxels does not fit the memory of the "
+            f"device {device!r}; use a smaller cell, or the device cpu"
+        ) from None

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
@@ -11,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmnkit.errors import InputError
+from dmnkit.memory import require_bytes
 from dmnkit.tensors import Array
 
 # The least that a full-field solve needs: six displacement fields and its work arrays.
-BYTES_PER_VOXEL = 200
+BYTES_PER_VOXEL = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +56,7 @@ class Cell:
 
 def require_memory(shape: tuple[int, ...], remedy: str) -> None:
     """Refuses a cell that this machine could not solve, before anything is allocated."""
-    needed = math.prod(shape) * BYTES_PER_VOXEL
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > installed:
-        raise InputError(
-            f"a cell of {' x '.join(map(str, shape))} voxels is too large: it needs at least "
-            f"{needed / 1e9:,.0f} GB of memory and this machine has {installed / 1e9:,.0f} GB; "
-            f"{remedy}"
-        )
+    require_bytes(math.prod(shape) * BYTES_PER_VOXEL, shape, remedy)
 
 
 def read_cell(path: str | Path) -> Cell:

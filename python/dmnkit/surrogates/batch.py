@@ -1,6 +1,8 @@
 """Many points of a surrogate at once, on a GPU where there is one."""
 
+import io
 import os
+from contextlib import redirect_stdout
 
 import numpy as np
 
@@ -39,10 +41,17 @@ class SurrogateBatch:
         offered = _CUDA in onnxruntime.get_available_providers()
         onnxruntime.set_default_logger_severity(_FATAL_ONLY)
         providers = [_CUDA, _CPU] if wanted and offered else [_CPU]
-        self._session = onnxruntime.InferenceSession(model.content, providers=providers)
+        with redirect_stdout(io.StringIO()):  # it prints each library that it misses
+            if _CUDA in providers:
+                onnxruntime.preload_dlls()  # those that pip installed for torch
+            self._session = onnxruntime.InferenceSession(model.content, providers=providers)
+        self._session.disable_fallback()  # or a run that fails on CUDA would move to the CPU
         self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
         if device == "cuda" and self.device != "cuda":
-            raise InputError("ONNX Runtime finds no CUDA device; use the device cpu")
+            raise InputError(
+                "ONNX Runtime finds no CUDA device; give cpu, or cuda on a machine that has a GPU "
+                "and the CUDA libraries"
+            )
         self._name = model.name
         self._length_limit = model.network.get("path_length_limit") or np.inf
         self._microstructure = np.array(microstructure, dtype=float)

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dmnkit.devices import preferred_device
 from dmnkit.errors import ConvergenceError, InputError
 from dmnkit.files import PathLike, atomic_path
 from dmnkit.surrogates.form import Example, Form, PaperForm
@@ -51,14 +52,6 @@ def new_model(settings: Settings, weights: dict[str, Tensor] | None = None) -> F
     return model
 
 
-def select_device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise InputError(f"unknown device {name!r}; choose auto, cpu or cuda")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("torch finds no CUDA device; use the device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
 def train(
     data: DataSet,
     settings: Settings,
@@ -79,7 +72,7 @@ def train(
     if initial is None:
         model.fit_scales(training)
     identity = _identity(data, initial or {})
-    optimizer = _optimizer(model.to(select_device(device)))
+    optimizer = _optimizer(model.to(preferred_device(device)))
     progress = Progress()
     if checkpoint is not None and Path(checkpoint).exists():
         progress = _resume(checkpoint, identity, model, optimizer)

@@ -1,9 +1,9 @@
 """Many full-field solves: in parallel, cached by their inputs, and resumable."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from dmnkit.cluster import Cluster, Keep, optional_cluster
+from dmnkit.devices import check_device
 from dmnkit.errors import InputError
 from dmnkit.fft import effective_stiffness, solve_load
 from dmnkit.files import PathLike
@@ -23,6 +25,7 @@ from dmnkit.tensors import Array
 # Raise this when the generator or a solver changes its answers, so that old ones are not reused.
 REVISION = 1
 STIFFNESS_TOLERANCE = 2e-3
+_NO_CELL = Cell(np.zeros((0, 0, 0), np.float32))
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,8 @@ class StiffnessTask:
             "tolerance": STIFFNESS_TOLERANCE,
         }
 
-    def solve(self, cell: Cell) -> Array:
-        return effective_stiffness(cell, self.phases, tolerance=STIFFNESS_TOLERANCE)
+    def solve(self, cell: Cell, device: str = "cpu") -> Array:
+        return effective_stiffness(cell, self.phases, tolerance=STIFFNESS_TOLERANCE, device=device)
 
 
 @dataclass(frozen=True)
@@ -82,14 +85,20 @@ Task = StiffnessTask | LoadTask
 
 @dataclass(frozen=True)
 class Campaign:
-    """Where results are kept, and how many solves run at once."""
+    """Where results are kept, and where the solves run."""
 
     store: PathLike | None = None  # by default in the cache directory
     workers: int | None = None  # by default one for each core
+    scheduler: str | None = None  # the address of a Dask scheduler, whose workers solve instead
+    device: str = "cpu"  # of the stiffness solves; loads are always solved on the CPU
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
             raise InputError(f"workers is {self.workers}; give at least 1")
+        if self.scheduler is None:
+            check_device(self.device)
+        elif self.workers is not None:
+            raise InputError("--workers has no effect with --scheduler; leave it out")
 
     def stiffnesses(self, tasks: Sequence[StiffnessTask], label: str = "stiffness") -> Array:
         """The effective stiffnesses (tasks, 6, 6)."""
@@ -118,30 +127,63 @@ class Campaign:
                 self._solve(missing, keep, label, done=len(results))
         return [results[key] for key in keys]
 
-    def _solve(
-        self, tasks: Mapping[str, Task], keep: Callable[[str, Array], None], label: str, done: int
-    ) -> None:
+    def _solve(self, tasks: Mapping[str, Task], keep: Keep, label: str, done: int) -> None:
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with (
+            optional_cluster(self.scheduler) as cluster,
+            Progress(*columns, console=Console(stderr=True)) as progress,
+        ):
+            bar = progress.add_task(f"Full field: {label}", total=done + len(tasks), completed=done)
+
+            def keep_and_count(key: str, result: Array) -> None:
+                keep(key, result)
+                progress.advance(bar)
+
+            if cluster is None:
+                self._solve_here(tasks, keep_and_count)
+            else:
+                self._solve_on(cluster, tasks, keep_and_count)
+
+    def _solve_here(self, tasks: Mapping[str, Task], keep: Keep) -> None:
         # The solvers release the interpreter's lock, so threads suffice.
         workers = self.workers or len(os.sched_getaffinity(0))
-        generated = lru_cache(workers + 1)(lambda recipe: generate_cell(**asdict(recipe)))
+        voxels = lru_cache(workers + 1)(_voxels)
 
         def solve(task: Task) -> Array:
-            return task.solve(task.cell if isinstance(task.cell, Cell) else generated(task.cell))
+            return _solve_task(task, voxels(task.cell), self.device, REVISION)
 
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=Console(stderr=True)) as progress:
-            bar = progress.add_task(f"Full field: {label}", total=done + len(tasks), completed=done)
-            pool = ThreadPoolExecutor(workers)
-            pending = {pool.submit(solve, task): key for key, task in tasks.items()}
-            try:
-                for future in as_completed(pending):
-                    keep(pending.pop(future), future.result())
-                    progress.advance(bar)
-            finally:
-                pool.shutdown(cancel_futures=True)
-                for future, key in pending.items():
-                    if not future.cancelled() and future.exception() is None:
-                        keep(key, future.result())
+        pool = ThreadPoolExecutor(workers)
+        pending = {pool.submit(solve, task): key for key, task in tasks.items()}
+        try:
+            for future in as_completed(pending):
+                keep(pending.pop(future), future.result())
+        finally:
+            pool.shutdown(cancel_futures=True)
+            for future, key in pending.items():
+                if not future.cancelled() and future.exception() is None:
+                    keep(key, future.result())
+
+    def _solve_on(self, cluster: Cluster, tasks: Mapping[str, Task], keep: Keep) -> None:
+        recovered = cluster.recover(tasks, keep)
+        shared = cache(lambda cell: cluster.share(_voxels, cell))
+        for key, task in tasks.items():
+            if key not in recovered:
+                # Each cell travels once, and not inside each of its tasks.
+                bare = replace(task, cell=_NO_CELL)
+                cluster.submit(key, _solve_task, bare, shared(task.cell), self.device, REVISION)
+        shared.cache_clear()  # so that workers drop each cell after its last task
+        for _ in range(len(tasks) - len(recovered)):
+            cluster.collect(keep)
+
+
+def _voxels(cell: Cell | CellRecipe) -> Cell:
+    return cell if isinstance(cell, Cell) else generate_cell(**asdict(cell))
+
+
+def _solve_task(task: Task, cell: Cell, device: str, revision: int) -> Array:
+    if revision != REVISION:
+        raise InputError("a worker has another version of dmnkit; install the same one everywhere")
+    return task.solve(cell, device) if isinstance(task, StiffnessTask) else task.solve(cell)
 
 
 def _identity(cell: Cell | CellRecipe) -> str | dict[str, Any]:

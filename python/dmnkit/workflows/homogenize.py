@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dmnkit.devices import check_device
 from dmnkit.errors import ConvergenceError, InputError
 from dmnkit.fft import effective_stiffness, solve_load, umat_material
 from dmnkit.files import PathLike, atomic_path, refuse_overwriting
@@ -59,6 +60,7 @@ def homogenize(
         raise InputError(f"the angle is {angle:g}; give a finite one in degrees, and a load")
     if device != "cpu" and load is not None:
         raise InputError(f"a load cannot be solved on the device {device!r}; leave --device out")
+    check_device(device)
     spec = material if isinstance(material, MaterialSpec) else read_material(material)
     load = load if load is None or isinstance(load, Load) else read_load(load)
     phases = [

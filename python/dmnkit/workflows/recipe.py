@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 
+from dmnkit.devices import check_device
 from dmnkit.errors import InputError
 
 Strategy = Literal["default", "early-stopping", "elastic"]
@@ -25,6 +26,7 @@ class Recipe:
         cells: Training cells of a network for all orientations.
         steps: Descent steps, or epochs in the paper's strategies.
         attempts: The most starting points to try.
+        device: Where the stiffness loss is found: "cpu" in the kernel, or a torch device.
     """
 
     strategy: Strategy = "default"
@@ -34,6 +36,7 @@ class Recipe:
     cells: int | None = None
     steps: int | None = None
     attempts: int = 3
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         if self.strategy not in get_args(Strategy):
@@ -43,6 +46,7 @@ class Recipe:
         check_at_least(2, samples=self.samples)
         check_at_least(1, cells=self.cells, steps=self.steps, attempts=self.attempts)
         check_at_least(0, curves=self.curves)
+        check_device(self.device)
 
     def refuse(self, *names: str, reason: str) -> None:
         """Raises if one of these choices was made, since it would have no effect."""

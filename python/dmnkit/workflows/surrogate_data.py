@@ -50,6 +50,7 @@ def surrogate_data(
     cyclic_cells: int = 11,
     seed: int = 0,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> DataSet:
     """Makes the data set of a material file, and writes it if `output` is given.
 
@@ -66,6 +67,7 @@ def surrogate_data(
         cyclic_cells: Further microstructures for the test, each under the five cyclic loads.
         seed: Picks the microstructures, the paths and the rotations.
         workers: Solves at once; by default one for each core.
+        scheduler: The address of a Dask scheduler, whose workers solve the full fields.
     """
     if output is not None:
         refuse_overwriting(output, material, network, published)
@@ -79,6 +81,10 @@ def surrogate_data(
     for holds, problem in (
         (count >= 3 and augment >= 1, "give a count of at least 3, and augment by at least 1"),
         (seed >= 0 and cyclic_cells >= 0, "the seed and the cyclic cells must not be negative"),
+        (
+            scheduler is None or (solver == "fft" and published is None),
+            "--scheduler serves full-field solves only; add --solver fft, or leave it out",
+        ),
         (0.0 <= cycles <= 1.0, f"cycles is {cycles:g}; give a share from 0 to 1"),
         (
             0.0 < lowest <= own <= highest < 1.0,
@@ -92,7 +98,7 @@ def surrogate_data(
     ):
         if not holds:
             raise InputError(problem)
-    campaign = Campaign(workers=workers)
+    campaign = Campaign(workers=workers, scheduler=scheduler)
 
     if published is not None:
         data = read_published(published)

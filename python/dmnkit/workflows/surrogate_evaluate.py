@@ -31,7 +31,7 @@ def surrogate_evaluate(
         models: DMNs for all orientations, .onnx surrogates, or .pt networks of the paper's form.
         data: A data set, its HDF5 file, a published .mat file, or a folder of those.
         report: An HTML page to write, with plots.
-        device: For surrogates: "auto", "cpu" or "cuda".
+        device: "auto", "cpu" or, without a DMN among the models, "cuda".
     """
     if report is not None:
         files = (each for each in (*models, data) if not isinstance(each, ModelFile | DataSet))
@@ -60,9 +60,10 @@ def _predict(
     model: ModelFile | PathLike, label: str, histories: Sequence[History], device: str
 ) -> list[Array]:
     if not isinstance(model, ModelFile) and Path(model).suffix == ".pt":
-        from dmnkit.surrogates.training import checkpoint_model, select_device
+        from dmnkit.devices import preferred_device
+        from dmnkit.surrogates.training import checkpoint_model
 
-        network = checkpoint_model(model).to(select_device(device))
+        network = checkpoint_model(model).to(preferred_device(device))
         return network.predict(network.prepare(histories))
     model = model if isinstance(model, ModelFile) else read_model(model)
     if isinstance(model, SurrogateFile):
@@ -71,6 +72,8 @@ def _predict(
             for start in range(0, len(histories), _POINTS_AT_ONCE)
             for stress in _together(model, histories[start : start + _POINTS_AT_ONCE], device)
         ]
+    if device == "cuda":
+        raise InputError(f"{label} is a DMN, which runs on the CPU only; leave --device out")
     try:
         require_rate_independent(model.phases, label)
     except InputError:

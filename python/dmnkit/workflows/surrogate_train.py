@@ -8,6 +8,8 @@ import numpy as np
 import tomli_w
 import torch
 
+from dmnkit.cluster import optional_cluster
+from dmnkit.devices import preferred_device
 from dmnkit.errors import InputError
 from dmnkit.files import PathLike, atomic_path, refuse_overwriting
 from dmnkit.materials import MaterialSpec
@@ -63,6 +65,7 @@ def surrogate_train(
     report, checkpoint = target.with_suffix(".html"), Path(f"{target}.checkpoint")
     for written in (target, report, checkpoint):
         refuse_overwriting(written, data, settings, initial)
+    preferred_device(device)
     earlier = None if initial is None else _earlier_model(initial)
     defaults = {} if earlier is None else {**earlier.settings.architecture(), **FINE_TUNING}
     chosen = read_settings(settings, defaults, network=network, steps=steps, seed=seed)
@@ -108,11 +111,13 @@ def surrogate_tune(
     steps: int | None = None,
     max_width: int = 128,
     device: str = "auto",
+    scheduler: str | None = None,
 ) -> Settings:
     """Writes the best settings as TOML, with an HTML report and a journal of trials beside them.
 
     The same call continues from the journal, also with more `trials`. Each trial takes `steps`
-    steps. The file keeps the steps of `settings`, and all else that is not searched.
+    steps. The file keeps the steps of `settings`, and all else that is not searched. With the
+    address of a Dask `scheduler`, its workers run the trials, on their own `device`.
     """
     from dmnkit.surrogates.tuning import tune
 
@@ -122,11 +127,17 @@ def surrogate_tune(
     report, journal = target.with_suffix(".html"), target.with_suffix(".trials")
     for written in (target, report, journal):
         refuse_overwriting(written, data, settings)
+    if scheduler is None:
+        preferred_device(device)
     base = read_settings(settings, network=network)
     short = read_settings(None, base.model_dump(), steps=TRIAL_STEPS if steps is None else steps)
     sequences, _ = _training_data(data, base)
-    with atomic_path(target) as written, atomic_path(report) as page:
-        best, study = tune(sequences, short, journal, trials, max_width, device)
+    with (
+        atomic_path(target) as written,
+        atomic_path(report) as page,
+        optional_cluster(scheduler) as cluster,
+    ):
+        best, study = tune(sequences, short, journal, trials, max_width, device, cluster)
         best = best.model_copy(update={"steps": base.steps})
         written.write_text(tomli_w.dumps(best.model_dump(exclude_none=True)), encoding="utf-8")
         done = [(each.params, 10**each.value) for each in study.trials if each.value is not None]

@@ -36,7 +36,7 @@ def _prepare(plan: CellPlan, recipe: Recipe) -> tuple[Callable[..., Fit], Sample
         trainer = partial(
             fit_paper, samples[:split], selection, fraction, depth=depth, epochs=recipe.steps
         )
-    return trainer, samples[split:]
+    return partial(trainer, device=recipe.device), samples[split:]
 
 
 def fit_validated(plan: CellPlan, recipe: Recipe, seed: int) -> tuple[Fit, list[float], Samples]:
