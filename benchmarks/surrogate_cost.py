@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from umat_speed import CYCLE, ROOT, Timer, build_host
+from umat_speed import CYCLE, ROOT, Host, build_host
 
 from dmnkit import read_material, read_model
 from dmnkit.abaqus.user_material import UserMaterial
@@ -40,9 +40,9 @@ def main() -> None:
     print("| Model | State variables | UMAT, us | Ratio | In a batch, us |")
     print("| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
-        timer = Timer(build_host(Path(name), ["-O2"]), Path(name), repeats=3)
+        host = Host(build_host(Path(name), ["-O2"]), Path(name), repeats=3)
         materials = [UserMaterial(model, model.kind.upper(), "calculix") for model in models]
-        times = [timer.material(material, points=8).microseconds for material in materials]
+        times = [host.time(*host.export(material), CYCLE, 8).microseconds for material in materials]
     for material, alone in zip(materials, times, strict=True):
         model = material.model
         batch = f"{batch_microseconds(model):.0f}" if isinstance(model, SurrogateFile) else ""
