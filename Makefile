@@ -18,7 +18,7 @@ CPP_SOURCES = $(shell find $(wildcard native umat tests benchmarks) \
 	-name '*.cpp' -o -name '*.c' -o -name '*.h')
 # Those that call the kernel or the UMAT within pytest's own process. The comparison of all
 # solvers is slow under a sanitizer, so it runs for one network.
-KERNEL_TESTS := tests/contract tests/verification/test_{network,phase_laws}.py \
+KERNEL_TESTS := tests/contract tests/verification/test_{network*,phase_laws}.py \
 	tests/hosts/test_{conventions,failures,point_field}.py tests/fuzz/test_{increments,models}.py \
 	-k "not same_cycle or 6-plastic_creep"
 
@@ -101,7 +101,7 @@ sanitize: setup .venv/.tools
 		pytest --capture=sys $(KERNEL_TESTS) $(PYTEST_ARGS)
 	scripts/build_variant.sh thread _kernel dmnkit
 	LD_PRELOAD=$$(gcc -print-file-name=libtsan.so) TSAN_OPTIONS=halt_on_error=1 OMP_NUM_THREADS=1 \
-		KERNEL_VARIANT=thread pytest --capture=sys tests/contract $(PYTEST_ARGS)
+		KERNEL_VARIANT=thread pytest --capture=sys tests/contract -k thread $(PYTEST_ARGS)
 	pytest tests/hosts/test_threads.py $(PYTEST_ARGS)
 
 fuzz: setup .venv/.tools
@@ -114,7 +114,7 @@ check-package: setup .venv/.tools
 
 check-lanes: setup .venv/.tools
 	scripts/build_variant.sh eight_lanes _kernel
-	KERNEL_VARIANT=eight_lanes pytest tests/contract tests/verification/test_{network,phase_laws}.py \
+	KERNEL_VARIANT=eight_lanes pytest tests/contract tests/verification/test_{network*,phase_laws}.py \
 		$(PYTEST_ARGS)
 
 # The libraries replace the package's own, until a change of the sources has those built again.

@@ -1,5 +1,6 @@
 """An export appears whole or not at all, and never costs the user a file."""
 
+import runpy
 import shutil
 from pathlib import Path
 
@@ -26,6 +27,24 @@ def test_the_folder_is_complete(tmp_path, solver):
     assert names >= expected | {"selftest.inp", "selftest_expected.csv", "README.txt"}
     assert ("libDMNUMAT.so" in names) == (solver == "calculix")
     assert [path.name for path in tmp_path.iterdir()] == ["new"]
+
+
+def test_the_folder_for_code_aster_defines_the_material_wherever_it_lies(tmp_path):
+    material = export(random_model("j2"), tmp_path / "job", solver="code_aster")
+    job = (tmp_path / "job").rename(tmp_path / "moved")
+    module = runpy.run_path(str(job / "dmnkit_material.py"))
+    assert module["UMAT"]["LISTE_COEF"] == material.constants()
+    assert module["COMPORTEMENT"]["NB_VARI"] == material.state_count
+    assert Path(module["COMPORTEMENT"]["LIBRAIRIE"]).samefile(job / "libDMNUMAT.so")
+
+
+@pytest.mark.parametrize("options", [["--elastic"], ["--deck", "part.inp", "--elset", "PART"]])
+def test_code_aster_takes_no_deck_or_card(run_command, laminate_file, tmp_path, options):
+    command = ["export", laminate_file, "-o", "job", "--solver", "code_aster", *options]
+    status, _, errors = run_command(*command)
+    assert status != 0
+    assert f"leave out {options[0]}" in errors
+    assert not any(tmp_path.iterdir())
 
 
 def test_the_first_state_variables_are_named_and_depth_7_needs_at_most_1000():
