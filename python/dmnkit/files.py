@@ -64,6 +64,17 @@ def refuse_overwriting(output: PathLike, *inputs: PathLike | None) -> None:
             raise InputError(f"{target}: writing this would overwrite {other}; choose another name")
 
 
+def check_output(output: PathLike, *inputs: PathLike | None) -> None:
+    """Finds out before long work that its result cannot be written, or would replace an input."""
+    refuse_overwriting(output, *inputs)
+    target = Path(output)
+    if target.is_dir():
+        raise InputError(f"{target}: this is a folder; name a file to write")
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{target}: {folder} is not a folder to write in; choose another path")
+
+
 def cache_directory() -> Path:
     """Where results and outside programs are kept between runs."""
     return Path(os.environ.get("DMNKIT_CACHE") or "~/.cache/dmnkit").expanduser()

@@ -152,6 +152,9 @@ def test_the_command_converts_published_files(run_command, j2_file, tmp_path):
         ("j2_glass.toml", ["--augment", 1000], "ask for fewer"),
         ("j2_glass.toml", ["--volume-fractions", "10,15"], "between 0 and 1"),
         ("j2_glass.toml", ["--volume-fractions", "0.1,0.9"], "the DMN serves"),
+        ("j2_glass.toml", ["--solver", "fft", "--network", "a.dmn"], "--network has no effect"),
+        ("j2_glass.toml", ["--published", "a.mat", "--count", 9], "as they are"),
+        ("j2_glass.toml", ["--count", 2, "-o", "."], "is a folder"),
     ],
 )
 def test_bad_requests_leave_no_file(run_command, examples, material, options, message):
@@ -164,12 +167,31 @@ def test_bad_requests_leave_no_file(run_command, examples, material, options, me
 def test_full_field_sequences_are_near_those_of_the_dmn(j2_file, dmn, monkeypatch, tmp_path):
     """On coarse cells of a few fibers, and with paths of ten steps."""
     generate = campaign.generate_cell
-    coarse = {"fiber_count": 40, "voxels_per_diameter": 2.0}
-    monkeypatch.setattr(campaign, "generate_cell", lambda **given: generate(**given | coarse))
+    resolutions = set()
+
+    def few_fibers(**given):
+        resolutions.add(given["voxels_per_diameter"])
+        return generate(**given | {"fiber_count": 40})
+
+    monkeypatch.setattr(campaign, "generate_cell", few_fibers)
     monkeypatch.setattr(paths, "STEPS", 10)
     monkeypatch.setenv("DMNKIT_CACHE", str(tmp_path))
-    data = surrogate_data(j2_file, solver="fft", count=3, cycles=0.0, cyclic_cells=0)
+    coarse = tmp_path / "coarse.toml"
+    coarse.write_text(j2_file.read_text() + "voxels_per_diameter = 2.0\n")
+    data = surrogate_data(coarse, solver="fft", count=3, cycles=0.0, cyclic_cells=0)
+    assert resolutions == {2.0}
     assert 1e-4 < surrogate_evaluate([dmn], data)[dmn.name]["random"].mean_relative < 0.15
+
+
+def test_full_field_sequences_refuse_a_fixed_cell_size(j2_file, tmp_path):
+    (tmp_path / "fixed.toml").write_text(j2_file.read_text() + "cell_size = [32, 32, 32]\n")
+    with pytest.raises(InputError, match="cell_size cannot suit all orientations"):
+        surrogate_data(tmp_path / "fixed.toml", solver="fft", count=3, cyclic_cells=0)
+
+
+def test_no_model_hides_another_of_its_name(dmn, data_file):
+    with pytest.raises(InputError, match="the same name"):
+        surrogate_evaluate([dmn, dmn.model_copy(update={"phases": dmn.phases[::-1]})], data_file)
 
 
 def test_the_errors_are_taken_along_each_sequence_and_then_averaged():

@@ -129,6 +129,16 @@ def test_bad_input_gives_one_line_and_no_output(homogenize, options, message):
     assert not Path("out.csv").exists()
 
 
+@pytest.mark.parametrize("output", [".", "cell.npy/out.csv"])
+def test_an_output_that_cannot_be_written_is_refused_before_the_solve(
+    homogenize, monkeypatch, output
+):
+    monkeypatch.setattr("dmnkit.workflows.homogenize.effective_stiffness", pytest.fail)
+    status, _, errors = homogenize("-o", output)
+    assert status == 1
+    assert "folder" in errors
+
+
 def test_umat_that_refuses_every_step_is_an_error(homogenize, maxwell):
     library, properties, _ = maxwell
     Path("load.csv").write_text(LOADS["cycle"])

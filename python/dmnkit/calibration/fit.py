@@ -152,7 +152,8 @@ def fit_material(
     `build` makes the composite's model from a material. It is not called for neat specimens.
     """
     fitted = [curve for curve in curves if not curve.hold_out]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:  # the kernel releases the GIL
+    # The kernel releases the interpreter's lock, so threads suffice.
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 16)) as pool:
         objective = Objective(space, fitted, build, pool)
         progress("Fitting elasticity and plasticity")
         values = _fit_short_term(objective, starts)

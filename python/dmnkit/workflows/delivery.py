@@ -1,12 +1,11 @@
 """The end of every training run: the report, and the model if it passed its test."""
 
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from dmnkit.errors import DmnkitError, InputError
-from dmnkit.files import PathLike, atomic_path, refuse_overwriting
+from dmnkit.errors import DmnkitError
+from dmnkit.files import PathLike, atomic_path, check_output
 from dmnkit.model_file import ModelFile, write_model
 from dmnkit.reports.training import TrainingRecord, training_report
 
@@ -21,13 +20,8 @@ def report_path(output: PathLike) -> Path:
 
 def check_outputs(output: PathLike, *inputs: PathLike | None) -> None:
     """Finds out before the long work that its results could not be written."""
-    if Path(output).is_dir():
-        raise InputError(f"{output}: this is a folder; name the .dmn file to write")
-    refuse_overwriting(output, *inputs)
-    refuse_overwriting(report_path(output), output, *inputs)
-    folder = next(parent for parent in Path(output).absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"{output}: {folder} is not a folder to write in; choose another path")
+    check_output(output, *inputs)
+    check_output(report_path(output), output, *inputs)
 
 
 def deliver(

@@ -10,7 +10,7 @@ import numpy as np
 from dmnkit.devices import check_device
 from dmnkit.errors import ConvergenceError, InputError
 from dmnkit.fft import effective_stiffness, solve_load, umat_material
-from dmnkit.files import PathLike, atomic_path, refuse_overwriting
+from dmnkit.files import PathLike, atomic_path, check_output
 from dmnkit.loading import Load, Response, read_load, write_response
 from dmnkit.materials import MaterialSpec, instantaneous_stiffness, phase_material, read_material
 from dmnkit.microstructure import cell_of
@@ -55,7 +55,7 @@ def homogenize(
     umats = (matrix_umat, fiber_umat)
     if output is not None:
         libraries = (umat.library for umat in umats if umat is not None)
-        refuse_overwriting(output, material_path, load_path, cell, *libraries)
+        check_output(output, material_path, load_path, cell, *libraries)
     if not np.isfinite(angle) or (angle != 0.0 and load is None):
         raise InputError(f"the angle is {angle:g}; give a finite one in degrees, and a load")
     if device != "cpu" and load is not None:

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from dmnkit.errors import InputError
-from dmnkit.files import PathLike, refuse_overwriting
+from dmnkit.files import PathLike, check_output
 from dmnkit.laws import Isotropic
 from dmnkit.loading import Load, Response, drive
 from dmnkit.materials import MaterialSpec, Microstructure, read_material
@@ -70,11 +70,16 @@ def surrogate_data(
         scheduler: The address of a Dask scheduler, whose workers solve the full fields.
     """
     if output is not None:
-        refuse_overwriting(output, material, network, published)
+        check_output(output, material, network, published)
     spec = read_material(material)
     table = _usable_microstructure(spec, material)
     if solver not in DEFAULT_COUNTS:
         raise InputError(f"unknown solver {solver!r}; choose dmn or fft")
+    if published is not None and (solver, count, volume_fractions) != ("dmn", None, None):
+        raise InputError(
+            "--published takes the sequences as they are; leave out --solver, --count and "
+            "--volume-fractions"
+        )
     count = DEFAULT_COUNTS[solver] if count is None else count
     own = table.volume_fraction
     lowest, highest = volume_fractions or (round(0.8 * own, 6), round(1.2 * own, 6))
@@ -82,8 +87,16 @@ def surrogate_data(
         (count >= 3 and augment >= 1, "give a count of at least 3, and augment by at least 1"),
         (seed >= 0 and cyclic_cells >= 0, "the seed and the cyclic cells must not be negative"),
         (
-            scheduler is None or (solver == "fft" and published is None),
+            scheduler is None or solver == "fft",
             "--scheduler serves full-field solves only; add --solver fft, or leave it out",
+        ),
+        (
+            network is None or (solver == "dmn" and published is None),
+            "--network has no effect with --solver fft or --published; leave it out",
+        ),
+        (
+            table.cell_size is None or solver == "dmn",
+            f"{material}: one cell_size cannot suit all orientations; remove it",
         ),
         (0.0 <= cycles <= 1.0, f"cycles is {cycles:g}; give a share from 0 to 1"),
         (
@@ -160,7 +173,12 @@ def _draw_cases(
 def _task(spec: MaterialSpec, table: Microstructure, case: _Case) -> LoadTask:
     *orientation, fraction = case.microstructure.tolist()
     cell = CellRecipe(
-        fraction, table.aspect_ratio, (*orientation,), case.cell_seed, minimum_gap=table.minimum_gap
+        fraction,
+        table.aspect_ratio,
+        (*orientation,),
+        case.cell_seed,
+        minimum_gap=table.minimum_gap,
+        voxels_per_diameter=table.voxels_per_diameter,
     )
     return LoadTask(cell, phase_tables(spec), case.load)
 

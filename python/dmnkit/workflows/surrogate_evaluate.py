@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from dmnkit.errors import InputError
-from dmnkit.files import PathLike, atomic_path, refuse_overwriting
+from dmnkit.files import PathLike, atomic_path, check_output
 from dmnkit.loading import Load, drive
 from dmnkit.model_file import ModelFile, SurrogateFile, read_model
 from dmnkit.surrogates.batch import SurrogateBatch
 from dmnkit.surrogates.metrics import Errors, errors_by_load
-from dmnkit.surrogates.sequences import DataSet, History, require_rate_independent
+from dmnkit.surrogates.sequences import RATE_INDEPENDENT_LAWS, DataSet, History
 from dmnkit.surrogates.storage import read_data_set
 from dmnkit.tensors import Array
 
@@ -35,14 +35,14 @@ def surrogate_evaluate(
     """
     if report is not None:
         files = (each for each in (*models, data) if not isinstance(each, ModelFile | DataSet))
-        refuse_overwriting(report, *files)
+        check_output(report, *files)
     histories = (data if isinstance(data, DataSet) else read_data_set(data)).test
     if not histories or not models:
         raise InputError("nothing to evaluate; give a model, and data with a test split")
-    predictions = {}
-    for model in models:
-        label = model.name if isinstance(model, ModelFile) else str(model)
-        predictions[label] = _predict(model, label, histories, device)
+    labeled = {m.name if isinstance(m, ModelFile) else str(m): m for m in models}
+    if len(labeled) < len(models):
+        raise InputError("two models have the same name; give each once, or by its file")
+    predictions = {label: _predict(m, label, histories, device) for label, m in labeled.items()}
     table = {label: errors_by_load(histories, found) for label, found in predictions.items()}
     if report is not None:
         from dmnkit.reports.page import render_page  # matplotlib takes long to import
@@ -74,12 +74,8 @@ def _predict(
         ]
     if device == "cuda":
         raise InputError(f"{label} is a DMN, which runs on the CPU only; leave --device out")
-    try:
-        require_rate_independent(model.phases, label)
-    except InputError:
-        raise InputError(
-            f"{label} creeps, and sequences have no time; give one that does not"
-        ) from None
+    if any(phase["law"] not in RATE_INDEPENDENT_LAWS for phase in model.phases):
+        raise InputError(f"{label} creeps, and sequences have no time; give one that does not")
     material, stresses = model.kernel().material, []
     for history in histories:
         load = Load(np.linspace(0.0, 1.0, len(history.strain)), history.strain, np.zeros(6, bool))

@@ -11,7 +11,7 @@ import torch
 from dmnkit.cluster import optional_cluster
 from dmnkit.devices import preferred_device
 from dmnkit.errors import InputError
-from dmnkit.files import PathLike, atomic_path, refuse_overwriting
+from dmnkit.files import PathLike, atomic_path, check_output
 from dmnkit.materials import MaterialSpec
 from dmnkit.model_file import SurrogateFile, read_model, write_model
 from dmnkit.reports.page import render_page
@@ -64,7 +64,7 @@ def surrogate_train(
     target = Path(output)
     report, checkpoint = target.with_suffix(".html"), Path(f"{target}.checkpoint")
     for written in (target, report, checkpoint):
-        refuse_overwriting(written, data, settings, initial)
+        check_output(written, data, settings, initial)
     preferred_device(device)
     earlier = None if initial is None else _earlier_model(initial)
     defaults = {} if earlier is None else {**earlier.settings.architecture(), **FINE_TUNING}
@@ -126,7 +126,7 @@ def surrogate_tune(
         raise InputError(f"{target}: settings are TOML; end the name in .toml")
     report, journal = target.with_suffix(".html"), target.with_suffix(".trials")
     for written in (target, report, journal):
-        refuse_overwriting(written, data, settings)
+        check_output(written, data, settings)
     if scheduler is None:
         preferred_device(device)
     base = read_settings(settings, network=network)
