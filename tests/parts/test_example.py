@@ -81,7 +81,7 @@ def test_the_inputs_are_what_their_script_makes(lug):
         (FIELD[:2], "give --field-scale 1000"),
         (FIELD[2:], "no field; add --orientations"),
         ((*FIELD, "--field-shift", "1,2"), "takes three numbers"),
-        ((*FIELD, "--field-rotation", "z,90"), "not numbers"),
+        ((*FIELD, "--field-rotation", "z,90"), "not a list of numbers"),
         ((*FIELD, "--orientation", "1,0,0"), "exclude each other"),
         (("--also", "model.dmn"), "is not MODEL,SET"),
     ],

@@ -7,12 +7,19 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from dmnkit.cli.simulate import Solver, parse_orientation
+from dmnkit.cli.options import (
+    KernelSolver,
+    Model,
+    Orientation,
+    VolumeFraction,
+    parse_numbers,
+    parse_orientation,
+)
 from dmnkit.errors import InputError
 
 
 def export(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn or .onnx file.")],
+    model: Model,
     output: Annotated[Path, Option("--output", "-o", help="The job folder to write.")],
     solver: Annotated[
         Literal["abaqus", "calculix", "code_aster"], Option(help="The finite element solver.")
@@ -66,14 +73,9 @@ def export(
         float | None,
         Option(help="How far a point may be from the field. By default, the field's spacing."),
     ] = None,
-    orientation: Annotated[
-        str | None,
-        Option(metavar="a11,a22,a33[,a12,a13,a23]", help="In place of the model's own."),
-    ] = None,
-    volume_fraction: Annotated[float | None, Option(help="In place of the model's own.")] = None,
-    kernel_solver: Annotated[
-        Solver, Option(help="All give the same answer; tree is fastest.")
-    ] = Solver.tree,
+    orientation: Orientation = None,
+    volume_fraction: VolumeFraction = None,
+    kernel_solver: KernelSolver = "tree",
 ) -> None:
     """Write a self-contained job folder for a solver, with your deck if you give one."""
     tensor = parse_orientation(orientation)
@@ -98,7 +100,7 @@ def export(
             elastic=elastic,
             orientation=tensor,
             volume_fraction=volume_fraction,
-            kernel_solver=kernel_solver.value,
+            kernel_solver=kernel_solver,
         )
         name = material.name if elastic else material.deck_name
         typer.echo(f"Wrote {output}, with the material {name} in {written_files(solver)[0]}.")
@@ -117,8 +119,8 @@ def export(
         name=field_name,
         components=components.split(",") if components else None,
         scale=field_scale,
-        rotation=_numbers(field_rotation, "--field-rotation"),
-        shift=_numbers(field_shift, "--field-shift"),
+        rotation=parse_numbers("--field-rotation", field_rotation, "0,0,1,90"),
+        shift=parse_numbers("--field-shift", field_shift, "10,0,2.5"),
         axes=field_axes,
         max_distance=max_distance,
         thickness=field_thickness,
@@ -137,16 +139,9 @@ def export(
         solver=solver,
         units=units,
         elastic=elastic,
-        kernel_solver=kernel_solver.value,
+        kernel_solver=kernel_solver,
     )
     typer.echo(f"Wrote {output}.\n{summary.text()}", nl=False)
-
-
-def _numbers(text: str | None, option: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(value) for value in text.split(",")]
-    except ValueError:
-        raise InputError(f"{option}: {text!r} is not numbers between commas; correct it") from None
 
 
 def _split_also(text: str) -> tuple[str, str, str]:

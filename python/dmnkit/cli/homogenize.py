@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dmnkit.errors import InputError
+from dmnkit.cli.options import Angle, parse_numbers
 
 if TYPE_CHECKING:
     from dmnkit.workflows.homogenize import Umat
@@ -26,12 +26,7 @@ def _umat(option: tuple[Path, str, str, int] | None) -> "Umat | None":
     if option is None:
         return None
     library, name, text, state_count = option
-    try:
-        properties = [float(value) for value in text.split(",")] if text.strip() else []
-    except ValueError:
-        raise InputError(
-            f"{library}: the PROPS {text!r} are not a list of numbers; write them as 2400,0.4"
-        ) from None
+    properties = parse_numbers(f"{library}, PROPS", text.strip() or None, "2400,0.4") or []
     return Umat(library, name, properties, state_count)
 
 
@@ -46,9 +41,7 @@ def homogenize(
         Path | None,
         typer.Option(metavar="LOAD.csv", help="Without a load, the 6 x 6 stiffness is written."),
     ] = None,
-    angle: Annotated[
-        float, typer.Option(help="Turns the load from material axis 1 toward 2, in degrees.")
-    ] = 0.0,
+    angle: Angle = 0.0,
     seed: Annotated[int, typer.Option(help="Picks the realization of a generated cell.")] = 0,
     matrix_umat: UmatOption = None,
     fiber_umat: UmatOption = None,

@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from dmnkit.cli.options import Model
+
 
 def info(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn or .onnx file.")],
+    model: Model,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     report: Annotated[
         Path | None,

@@ -1,8 +1,7 @@
 """`dmnkit surrogate`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,37 +17,25 @@ app = typer.Typer(
 )
 
 
-class Solver(StrEnum):
-    dmn = "dmn"
-    fft = "fft"
-
-
-class Network(StrEnum):
-    gru = "gru"
-    transformer = "transformer"
-
-
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
-
-
 Data = Annotated[Path, typer.Argument(metavar="DATA.h5", help="From `dmnkit surrogate data`.")]
-NetworkOption = Annotated[Network | None, typer.Option(help="By default the GRU.")]
+NetworkOption = Annotated[
+    Literal["gru", "transformer"] | None, typer.Option(help="By default the GRU.")
+]
 SettingsOption = Annotated[
     Path | None, typer.Option(metavar="SETTINGS.toml", help="Such as `tune` writes.")
 ]
 Steps = Annotated[int | None, typer.Option(help="Optimizer steps.")]
 Seed = Annotated[int | None, typer.Option(help="Picks the first weights and the batches.")]
-DeviceOption = Annotated[Device, typer.Option(help="auto takes CUDA where there is one.")]
+DeviceOption = Annotated[
+    Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes CUDA where there is one.")
+]
 
 
 @app.command()
 def data(
     material: Annotated[Path, typer.Argument(metavar="MATERIAL.toml", help="The material file.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .h5 file to write.")],
-    solver: Annotated[Solver, typer.Option(help="What answers the paths.")] = Solver.dmn,
+    solver: Annotated[Literal["dmn", "fft"], typer.Option(help="What answers the paths.")] = "dmn",
     network: Annotated[
         Path | None,
         typer.Option(help="A model from `train --orientations all`, in place of the shipped DMN."),
@@ -84,7 +71,7 @@ def data(
     made = surrogate_data(
         material,
         output,
-        solver=solver.value,
+        solver=solver,
         network=network,
         published=published,
         count=count,
@@ -111,7 +98,7 @@ def tune(
     trials: Annotated[int, typer.Option(help="In all; a repeated command continues.")] = 30,
     steps: Annotated[int | None, typer.Option(help="Of each trial; by default 1000.")] = None,
     max_width: Annotated[int, typer.Option(help="The widest network to try.")] = 128,
-    device: DeviceOption = Device.auto,
+    device: DeviceOption = "auto",
     scheduler: Scheduler = None,
 ) -> None:
     """Search the architecture and the training settings by Bayesian optimization."""
@@ -120,12 +107,12 @@ def tune(
     surrogate_tune(
         data,
         output,
-        network=network and network.value,
+        network=network,
         settings=settings,
         trials=trials,
         steps=steps,
         max_width=max_width,
-        device=device.value,
+        device=device,
         scheduler=scheduler,
     )
     typer.echo(f"Wrote {output} and {output.with_suffix('.html')}")
@@ -145,7 +132,7 @@ def train(
     initial: Annotated[Path | None, typer.Option(help="An earlier model to fine-tune.")] = None,
     steps: Steps = None,
     seed: Seed = None,
-    device: DeviceOption = Device.auto,
+    device: DeviceOption = "auto",
 ) -> None:
     """Train a network and export it. An interrupted command continues when it is repeated."""
     from dmnkit.reports.surrogate import format_errors
@@ -154,12 +141,12 @@ def train(
     errors = surrogate_train(
         data,
         output,
-        network=network and network.value,
+        network=network,
         settings=settings,
         initial=initial,
         steps=steps,
         seed=seed,
-        device=device.value,
+        device=device,
         on_validation=_show,
     )
     typer.echo(format_errors({output.name: errors}))
@@ -173,10 +160,10 @@ def evaluate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also write an HTML report with plots.")
     ] = None,
-    device: DeviceOption = Device.auto,
+    device: DeviceOption = "auto",
 ) -> None:
     """Tabulate the von Mises errors of models on the test split of a data set."""
     from dmnkit.reports.surrogate import format_errors
     from dmnkit.workflows.surrogate_evaluate import surrogate_evaluate
 
-    typer.echo(format_errors(surrogate_evaluate(models, data, output, device=device.value)))
+    typer.echo(format_errors(surrogate_evaluate(models, data, output, device=device)))

@@ -7,7 +7,7 @@ from pathlib import Path
 import meshio
 import numpy as np
 
-from dmnkit.fields.field import Ids
+from dmnkit.ids import Ids
 from dmnkit.tensors import Array
 
 # Corners of each face, counterclockwise from outside. A triangle repeats its last corner.

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from dmnkit.errors import InputError
 from dmnkit.files import MEGABYTE, PathLike
+from dmnkit.ids import Ids
 from dmnkit.tensors import Array, components_to_matrix, matrix_to_components
 
-Ids = NDArray[np.int64]
 SIZE_LIMIT = 2048 * MEGABYTE
 _POSITION_DIGITS = 10
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from dmnkit.fields.field import Ids
+from dmnkit.ids import Ids
 from dmnkit.tensors import MANDEL, Array
 
 _NEIGHBORS = 16

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from dmnkit.errors import InputError
-from dmnkit.fields.field import Field, FieldSource, Ids
+from dmnkit.fields.field import Field, FieldSource
 from dmnkit.fields.interpolation import Interpolator
+from dmnkit.ids import Ids
 from dmnkit.tensors import Array
 
 _WALL_SAMPLES = 10  # at least, through a shell in a solid field

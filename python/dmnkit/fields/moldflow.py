@@ -10,9 +10,10 @@ import numpy as np
 
 from dmnkit.errors import InputError
 from dmnkit.fields.components import ORDER, choose, places_in
-from dmnkit.fields.field import Field, FieldSource, Ids, layered
+from dmnkit.fields.field import Field, FieldSource, layered
 from dmnkit.fields.patran import read_patran
 from dmnkit.fields.xml_file import walk_xml
+from dmnkit.ids import Ids, find_rows
 from dmnkit.orientation import validate_orientation
 from dmnkit.tensors import Array
 
@@ -62,8 +63,9 @@ def read_moldflow_field(source: FieldSource) -> Field:
     ids, tensors = _complete_rows(blocks, order, place, path)
     places = read_patran(mesh)[place == "element"]
     sorter = np.argsort(places.ids)
-    rows = sorter[np.minimum(np.searchsorted(places.ids, ids, sorter=sorter), len(sorter) - 1)]
-    if len(unknown := ids[places.ids[rows] != ids]):
+    ranks, found = find_rows(places.ids[sorter], ids)
+    rows = sorter[ranks]
+    if len(unknown := ids[~found]):
         raise InputError(
             f"{path}: {place} {unknown[0]} is not in {mesh}; export both from the same study"
         )

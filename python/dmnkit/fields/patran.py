@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from dmnkit.errors import InputError
-from dmnkit.fields.field import SIZE_LIMIT, Ids
+from dmnkit.fields.field import SIZE_LIMIT
 from dmnkit.files import read_text
+from dmnkit.ids import Ids, find_rows
 from dmnkit.tensors import Array
 
 _NODE, _ELEMENT, _END = 1, 2, 99
@@ -33,8 +34,8 @@ def read_patran(path: Path) -> tuple[Places, Places]:
     node_normals, centers, normals = np.zeros_like(points), [], []
     for (shape, _), group in elements.items():
         table = np.array(group)
-        rows = np.minimum(np.searchsorted(ids, table[:, 1:]), len(ids) - 1)
-        if len(missing := np.argwhere(ids[rows] != table[:, 1:])):
+        rows, found = find_rows(ids, table[:, 1:])
+        if len(missing := np.argwhere(~found)):
             element, node = table[missing[0, 0], [0, missing[0, 1] + 1]]
             raise InputError(f"{path}: element {element} lacks its node {node}; export it again")
         centers.append(points[rows].mean(axis=1))

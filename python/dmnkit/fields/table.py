@@ -8,7 +8,8 @@ import numpy as np
 
 from dmnkit.errors import InputError
 from dmnkit.fields.components import ORDER, choose, tensors_among
-from dmnkit.fields.field import Field, FieldSource, Ids, layered
+from dmnkit.fields.field import Field, FieldSource, layered
+from dmnkit.ids import Ids
 from dmnkit.orientation import validate_orientation
 from dmnkit.tables import Table, read_table
 from dmnkit.tensors import Array

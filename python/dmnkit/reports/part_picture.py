@@ -9,7 +9,7 @@ from matplotlib.text import Annotation
 from PIL import Image, ImageDraw
 
 from dmnkit.fields.cells import Cells
-from dmnkit.fields.field import Ids
+from dmnkit.ids import Ids
 from dmnkit.tensors import Array
 
 _PIXELS = 1400  # along the longer side

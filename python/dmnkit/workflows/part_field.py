@@ -7,10 +7,10 @@ import numpy as np
 
 from dmnkit.abaqus.deck import Instance, MaterialPoints, Zone, material_points
 from dmnkit.abaqus.deck.blocks import key_of
-from dmnkit.abaqus.deck.numbers import Ids, find_rows
 from dmnkit.errors import InputError
 from dmnkit.fields import Field, FieldSource, Mapper
 from dmnkit.fields.field import rotate
+from dmnkit.ids import Ids, find_rows
 from dmnkit.tensors import Array
 
 # A row is an element's own if it lies this close to the center, in parts of the element's size.

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dmnkit.abaqus.deck import MaterialPoints, NewSections, Piece, Zone, material_points
-from dmnkit.abaqus.deck.numbers import Ids
 from dmnkit.abaqus.elastic import FiberAxes, classes_of, coupling, elastic_card, orthotropic_card
 from dmnkit.abaqus.point_field import pack_field
 from dmnkit.abaqus.user_material import UserMaterial
 from dmnkit.errors import InputError
 from dmnkit.fields import Field
 from dmnkit.fields.field import rotate
+from dmnkit.ids import Ids
 from dmnkit.materials import instantaneous_stiffness
 from dmnkit.model_file import ModelFile
 from dmnkit.tensors import Array, components_to_matrix, matrix_to_components

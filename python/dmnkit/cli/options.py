@@ -1,0 +1,36 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from dmnkit.errors import InputError
+
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A .dmn or .onnx file.")]
+Orientation = Annotated[
+    str | None,
+    typer.Option(metavar="a11,a22,a33[,a12,a13,a23]", help="In place of the model's own."),
+]
+VolumeFraction = Annotated[float | None, typer.Option(help="In place of the model's own.")]
+KernelSolver = Annotated[
+    Literal["tree", "lapack", "sparse"],
+    typer.Option(help="All give the same answer; tree is fastest."),
+]
+Angle = Annotated[float, typer.Option(help="Turns the load from axis 1 toward 2, in degrees.")]
+
+
+def parse_numbers(option: str, text: str | None, example: str) -> list[float] | None:
+    """Numbers between commas, perhaps in the brackets of a material file."""
+    if text is None:
+        return None
+    try:
+        return [float(value) for value in text.strip("[]() ").split(",")]
+    except ValueError:
+        raise InputError(
+            f"{option}: {text!r} is not a list of numbers; write it as {example}"
+        ) from None
+
+
+def parse_orientation(text: str | None) -> list[float] | None:
+    return parse_numbers("--orientation", text, "0.8,0.15,0.05")
