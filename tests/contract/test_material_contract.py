@@ -74,7 +74,8 @@ def test_the_tangent_matches_central_differences(case, steps):
 
 
 def test_the_old_state_is_not_written(steps):
-    step = steps[-1]
+    # A state that no update has been given yet, since a second one might write the same again.
+    step = replace(steps[-1], state_old=steps[-2].run()[2])
     before = step.state_old.copy()
     step.run()
     np.testing.assert_array_equal(step.state_old, before)

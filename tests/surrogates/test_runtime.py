@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -160,7 +159,7 @@ def test_a_truncated_file_is_refused(example_file, tmp_path):
         read_model(tmp_path / "cut.onnx")
 
 
-@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba for the header")
+@pytest.mark.verify
 def test_our_declarations_match_the_official_header(tmp_path):
     script = ROOT / "scripts" / "install_conda_reference.sh"
     prefix = subprocess.check_output([script, "onnxruntime"], text=True).strip()
