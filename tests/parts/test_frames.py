@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from hosts.models import neat_model, phases
 from parts.meshes import box
 from parts.samples import (
     COMPONENTS,
@@ -163,3 +164,8 @@ def test_section_points_run_from_the_bottom_up(mapped, tmp_path, offset, middle)
 def test_a_model_of_one_orientation_refuses_other_eigenvalues(export_text, uniform):
     with pytest.raises(InputError, match=r"trained for 0\.70, 0\.20, 0\.10 alone.*`dmnkit build"):
         export_text(flat_deck(), field=uniform)
+
+
+def test_a_model_without_fibers_refuses_a_field(export_text, uniform):
+    with pytest.raises(InputError, match="NEAT has no fibers"):
+        export_text(flat_deck(), field=uniform, model=neat_model(phases("j2")[0]))

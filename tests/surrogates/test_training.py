@@ -98,6 +98,7 @@ def test_fine_tuning_starts_from_the_earlier_model_and_adapts_it(examples, data,
         ({"hiden": 3}, [], "unknown key 'hiden'"),
         ({"heads": 3}, ["--network", "transformer"], "multiple of heads"),
         ({}, ["--steps", 0], "steps"),
+        ({}, ["-o", "."], "is a folder"),
         ({}, ["--initial", "settings.toml"], "not a dmnkit model"),
     ],
 )

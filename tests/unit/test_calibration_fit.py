@@ -175,6 +175,7 @@ def test_equal_layers_creep_and_relax_as_one(pbt, stress_controlled, level):
         ({"law": "j2", **ELASTIC, **J2}, {}, "o.toml", "'j2' cannot fit creep"),
         (NORTON, {}, "start.toml", "would overwrite"),
         (NORTON, {}, "0.csv", "would overwrite"),
+        (NORTON, {}, ".", "is a folder"),
     ],
 )
 def test_a_refused_fit_writes_nothing(write_case, matrix, options, output, message):

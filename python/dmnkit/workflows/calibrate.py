@@ -12,7 +12,7 @@ from dmnkit.calibration import (
     read_plan,
 )
 from dmnkit.errors import InputError
-from dmnkit.files import PathLike, atomic_path, refuse_overwriting
+from dmnkit.files import PathLike, atomic_path, check_output
 from dmnkit.laws import Isotropic
 from dmnkit.materials import MaterialSpec, read_material, write_material
 from dmnkit.reports.calibration import calibration_page, findings
@@ -65,12 +65,11 @@ def calibrate(
         return fit_material(space, curves, build_model, plan.fit.starts, progress)
 
     files = [Path(tests).parent / entry.file for entry in plan.test if entry.file]
-    for target in (output, report_path(output)):
-        refuse_overwriting(target, material, tests, *files)
-    # Entered first, so that a path that cannot be written is known before the fit.
-    with atomic_path(report_path(output)) as report, atomic_path(output) as fitted:
-        result = fit_material(space, curves, build_model, plan.fit.starts, progress)
+    check_output(output, material, tests, *files)
+    check_output(report_path(output), material, tests, *files)
+    result = fit_material(space, curves, build_model, plan.fit.starts, progress)
+    with atomic_path(report_path(output)) as report:  # both files appear, or neither
         report.write_text(calibration_page(result), encoding="utf-8")
         origin = f"Fitted by dmnkit calibrate to {Path(tests).name}. Stresses in MPa, time in s."
-        write_material(result.material, fitted, [origin, *findings(result)])
+        write_material(result.material, output, [origin, *findings(result)])
     return result

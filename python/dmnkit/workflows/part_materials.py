@@ -40,6 +40,8 @@ class Additions:
 def require_fitting_model(model: ModelFile, field: Field) -> None:
     if model.any_orientation:
         return
+    if model.microstructure.volume_fraction == 0.0:
+        raise InputError(f"{field.path}: {model.name} has no fibers; leave out its field")
     remedy = "`dmnkit build MATERIAL.toml -o MODEL.dmn` makes a model for every orientation"
     if model.microstructure.orientation is None:
         raise InputError(

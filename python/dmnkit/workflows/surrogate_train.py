@@ -62,8 +62,9 @@ def surrogate_train(
         on_validation: Called after each checkpoint.
     """
     target = Path(output)
+    check_output(target, data, settings, initial)
     report, checkpoint = target.with_suffix(".html"), Path(f"{target}.checkpoint")
-    for written in (target, report, checkpoint):
+    for written in (report, checkpoint):
         check_output(written, data, settings, initial)
     preferred_device(device)
     earlier = None if initial is None else _earlier_model(initial)
