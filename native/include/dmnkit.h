@@ -52,7 +52,7 @@ typedef struct dmnkit_step {
   double* scratch; /* dmnkit_scratch_size() in all, private to the calling thread */
 } dmnkit_step;
 
-/* The worst result among the points. After any status but DMNKIT_OK the outputs are undefined. */
+/* Of the first point that fails. After any status but DMNKIT_OK the outputs are undefined. */
 typedef struct dmnkit_outcome {
   int status;
   double step_ratio; /* the proposed next attempt */
@@ -73,7 +73,7 @@ DMNKIT_API size_t dmnkit_scratch_size(const dmnkit_model* model);
 /* NULL past the leading state variables, which alone have names. */
 DMNKIT_API const char* dmnkit_state_name(const dmnkit_model* model, size_t index);
 
-/* Neither allocates nor locks. */
+/* For a .dmn model with the tree solver, this neither allocates nor locks. */
 DMNKIT_API dmnkit_outcome dmnkit_update(const dmnkit_model* model, const dmnkit_step* step);
 /* The same results from up to `threads` threads, the caller's among them. It starts the others,
  * with scratch of their own, and ends them before it returns. For hosts that have no threads. */

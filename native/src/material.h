@@ -83,7 +83,7 @@ struct Step {
 // Ordered by severity. After anything but `ok` the outputs are undefined.
 enum class Status : std::uint8_t { ok, cutback, fatal };
 
-// The worst result in a batch.
+// Of a batch: that of the first point, or pack of points, that fails.
 struct Outcome {
   Status status = Status::ok;
   double step_ratio = 1.0;  // the proposed next attempt, below one on a cutback
