@@ -15,7 +15,7 @@ from dmnkit import FieldSource, Region, build, export_part
 from dmnkit.abaqus.deck import read_deck, select
 from dmnkit.model_file import ModelFile
 from dmnkit.reports.part_picture import PartView, color_scale
-from dmnkit.workflows.export_part import zone_cells
+from dmnkit.workflows.mapped_field import zone_cells
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))

@@ -14,6 +14,7 @@ from parts.samples import grid, laminate, swirl, tensors_along, write_table
 from dmnkit import InputError, Region, export_part
 from dmnkit.abaqus.deck import read_deck
 from dmnkit.workflows import export_part as workflow
+from dmnkit.workflows import mapped_field
 
 FILES = {path.name: path.read_text() for path in Path(__file__).with_name("decks").iterdir()}
 DECKS = sorted(set(FILES) - {"mesh.inp"})
@@ -67,7 +68,7 @@ def outcome(files, deck, field, solver="abaqus", elastic=False):
     """The refusal, or "exported". The slow steps that never see the deck are left out."""
     with (
         tempfile.TemporaryDirectory() as name,
-        patch.object(workflow, "_write_picture"),
+        patch.object(mapped_field, "_write_picture"),
         patch.object(workflow, "write_job_files"),
         warnings.catch_warnings(action="error"),
     ):

@@ -2,7 +2,7 @@ import pytest
 from parts.samples import laminate
 
 from dmnkit import Region, export_part, read_material
-from dmnkit.workflows import export_part as workflow
+from dmnkit.workflows import mapped_field
 
 
 @pytest.fixture(scope="session")
@@ -25,5 +25,5 @@ def export_text(tmp_path, monkeypatch):
         return summary.deck.read_bytes().decode(errors="surrogateescape"), summary
 
     # Drawing takes longer than all the rest, and has tests of its own.
-    monkeypatch.setattr(workflow, "_write_picture", lambda *_: None)
+    monkeypatch.setattr(mapped_field, "_write_picture", lambda *_: None)
     return run

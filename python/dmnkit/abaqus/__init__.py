@@ -1,1 +1,1 @@
-"""Jobs for Abaqus and CalculiX."""
+"""Jobs for Abaqus, CalculiX and code_aster."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmnkit.abaqus.deck.cards import number_lines
-from dmnkit.abaqus.deck.numbers import Ids
+from dmnkit.ids import Ids
 from dmnkit.tensors import Array, components_to_matrix, engineering_stiffness
 
 # Elements whose eigenvalues round to the same multiples of this share a material.

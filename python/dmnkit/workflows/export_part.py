@@ -1,17 +1,15 @@
 """A user's deck, with models and orientation fields in some of its sets, as a job folder."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from dmnkit.abaqus.deck import (
     Deck,
-    Instance,
     Zone,
     patch,
     point_count,
@@ -25,19 +23,15 @@ from dmnkit.abaqus.job_folder import MANIFEST, job_folder
 from dmnkit.abaqus.user_material import Solver, Units, UserMaterial, safe_name
 from dmnkit.errors import InputError
 from dmnkit.fields import Field, FieldSource, read_field
-from dmnkit.fields.cells import Cells
-from dmnkit.fields.components import ORDER
-from dmnkit.fields.field import rotate
 from dmnkit.fields.reading import files_of
 from dmnkit.files import PathLike
 from dmnkit.model_file import ModelFile, read_model
 from dmnkit.reports.job_summary import JobSummary, RegionSummary, update_time
-from dmnkit.tensors import Array
+from dmnkit.workflows.mapped_field import write_mapped_field
 from dmnkit.workflows.part_field import PartField
 from dmnkit.workflows.part_materials import Additions, add_materials, require_fitting_model
 
 SUMMARY = "summary.txt"
-FIELD_VTU, FIELD_PICTURE = "mapped_field.vtu", "mapped_field.png"
 _METERS = {"N-mm-s": 1e-3, "N-m-s": 1.0}
 
 
@@ -113,7 +107,7 @@ def export_part(
         if not elastic:
             write_job_files(staging, additions.user_materials)
         if additions.means:
-            _write_mapped_field(staging, additions.means)
+            write_mapped_field(staging, additions.means)
         (staging / SUMMARY).write_text(summary.text(), encoding="utf-8")
         if (staging / parsed.path.name).exists():
             raise InputError(f"{deck}: the job folder has a file of this name; rename the deck")
@@ -199,35 +193,3 @@ def _command(solver: Solver, deck: Path, elastic: bool) -> str:
 
 def _name_notes(deck: Path) -> list[str]:
     return [] if deck.suffix == ".inp" else [f"rename {deck.name} to end in .inp before you run it"]
-
-
-def zone_cells(zones: Sequence[Zone]) -> Cells:
-    """The zones' elements in the assembly, in the order of each zone's `ids`."""
-    points: list[Array] = []
-    starts: dict[Instance, int] = {}
-    blocks = []
-    for zone in zones:
-        instance, nodes = zone.instance, zone.instance.level.nodes
-        if instance not in starts:
-            starts[instance] = sum(map(len, points))
-            points.append(instance.place(nodes.coordinates))
-        for group in zone.groups:
-            shape = group.kind.shape
-            corners = group.node_rows(nodes)[:, : shape.corner_count]
-            blocks.append((shape.cell, corners + starts[instance]))
-    return Cells(np.vstack(points), blocks)
-
-
-def _write_mapped_field(folder: Path, means: Mapping[Zone, Array]) -> None:
-    cells = zone_cells(list(means))
-    tensors = np.vstack([rotate(mean, zone.instance.rotation) for zone, mean in means.items()])
-    arrays = {f"a{name}": tensors[:, index].astype("f4") for index, name in enumerate(ORDER)}
-    ids = np.concatenate([zone.ids for zone in means])
-    cells.write_vtu(folder / FIELD_VTU, {**arrays, "element": ids})
-    _write_picture(folder / FIELD_PICTURE, cells, tensors)
-
-
-def _write_picture(path: Path, cells: Cells, tensors: Array) -> None:
-    from dmnkit.reports.part_picture import draw_field  # matplotlib is slow to import
-
-    draw_field(cells, tensors).savefig(path)

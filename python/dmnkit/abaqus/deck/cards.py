@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dmnkit.abaqus.deck.numbers import Ids
+from dmnkit.ids import Ids
 from dmnkit.tensors import DEVIATORIC, Array
 
 _IDS_PER_LINE = 16

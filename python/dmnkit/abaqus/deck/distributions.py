@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmnkit.abaqus.deck.blocks import Block, split_fields
-from dmnkit.abaqus.deck.numbers import Ids, find_rows, parse_number, read_numbers
+from dmnkit.abaqus.deck.numbers import parse_number, read_numbers
 from dmnkit.abaqus.deck.sets import OWN, Sets, union
 from dmnkit.abaqus.deck.structure import Level
+from dmnkit.ids import Ids, find_rows
 from dmnkit.tensors import Array
 
 _DEFAULT = 0  # stands for the blank id of a distribution's first line

@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation
 from dmnkit.abaqus.deck.blocks import Block, split_fields
 from dmnkit.abaqus.deck.distributions import Distribution, element_distribution
 from dmnkit.abaqus.deck.mesh import Elements, axes_through
-from dmnkit.abaqus.deck.numbers import find_rows, is_number, parse_number
+from dmnkit.abaqus.deck.numbers import is_number, parse_number
 from dmnkit.abaqus.deck.selection import Zone
+from dmnkit.ids import find_rows
 from dmnkit.tensors import Array
 
 _SYSTEMS = ("RECTANGULAR", "ZRECTANGULAR", "CYLINDRICAL", "SPHERICAL")

@@ -7,8 +7,9 @@ import numpy as np
 
 from dmnkit.abaqus.deck.blocks import Block
 from dmnkit.abaqus.deck.elements import ELEMENT_TYPES, ElementType
-from dmnkit.abaqus.deck.numbers import Ids, Rows, find_rows, read_numbers
+from dmnkit.abaqus.deck.numbers import Rows, read_numbers
 from dmnkit.errors import InputError
+from dmnkit.ids import Ids, find_rows
 from dmnkit.tensors import Array
 
 # A line of an unknown element type goes on in the next one only if it is this full.

@@ -6,13 +6,11 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmnkit.abaqus.deck.blocks import Block
 from dmnkit.errors import InputError
+from dmnkit.ids import Ids
 from dmnkit.tensors import Array
-
-Ids = NDArray[np.int64]
 
 _LARGEST = 1e18  # no id, length or angle is larger, and ids must fit 64 bits
 _FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
@@ -81,14 +79,6 @@ def to_float(text: str) -> float:
 
 def is_number(text: str) -> bool:
     return _REAL.fullmatch("".join(text.split())) is not None
-
-
-def find_rows(sorted_ids: Ids, ids: Ids) -> tuple[Ids, NDArray[np.bool_]]:
-    """Where each id is in an ascending array, and whether it is there at all."""
-    if not len(sorted_ids):
-        return np.zeros_like(ids), np.zeros(ids.shape, bool)
-    rows = np.minimum(np.searchsorted(sorted_ids, ids), len(sorted_ids) - 1)
-    return rows, sorted_ids[rows] == ids
 
 
 def _keep_unless_trailing(commas: re.Match[bytes]) -> bytes:

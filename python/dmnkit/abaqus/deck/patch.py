@@ -10,11 +10,11 @@ import numpy as np
 from dmnkit.abaqus.deck import cards
 from dmnkit.abaqus.deck.blocks import Block, key_of
 from dmnkit.abaqus.deck.editor import Change, Changes, copy_of, data_of
-from dmnkit.abaqus.deck.numbers import Ids, find_rows
 from dmnkit.abaqus.deck.selection import Zone
 from dmnkit.abaqus.deck.sets import union
 from dmnkit.abaqus.deck.shells import ShellSection
 from dmnkit.abaqus.deck.structure import Deck, Instance, Part
+from dmnkit.ids import Ids, find_rows
 from dmnkit.tensors import Array
 
 # What a material keeps: all but its law between stress and strain.

@@ -11,10 +11,10 @@ import numpy as np
 from dmnkit.abaqus.deck.blocks import Block, key_of
 from dmnkit.abaqus.deck.elements import ELEMENT_TYPES
 from dmnkit.abaqus.deck.mesh import Elements
-from dmnkit.abaqus.deck.numbers import Ids, find_rows
 from dmnkit.abaqus.deck.sets import OWN, Members, union
 from dmnkit.abaqus.deck.structure import Deck, Instance, Level
 from dmnkit.errors import InputError
+from dmnkit.ids import Ids, find_rows
 from dmnkit.schema import suggestion
 from dmnkit.tensors import Array
 

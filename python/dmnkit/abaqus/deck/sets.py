@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dmnkit.abaqus.deck.blocks import Block, key_of, split_fields
-from dmnkit.abaqus.deck.numbers import Ids, find_rows, read_numbers
+from dmnkit.abaqus.deck.numbers import read_numbers
+from dmnkit.ids import Ids, find_rows
 
 OWN = ""  # stands for the instance name of what a part, or a flat deck, defines itself
 Members = dict[str, Ids]  # ascending ids, by instance
