@@ -66,7 +66,6 @@ system-packages:
 	@touch .venv/.package $(BUILD)/compile_commands.json
 
 demo: setup
-	rm -rf demo
 	dmnkit build $(INPUTS)/pbt_gf30.toml -o demo/built.dmn
 	dmnkit simulate demo/built.dmn $(INPUTS)/creep_flow_direction.csv \
 		-o demo/built_creep.csv --plot demo/built_creep.png
