@@ -1,6 +1,6 @@
 """How far a generated cell of pbt_gf30 is from a converged one: voxel size, cell size, scatter.
 
-    python benchmarks/cell_convergence.py [--parts generation moduli creep size]
+    python benchmarks/cell_convergence.py [--parts generation moduli creep size mirror]
 
 Prints Markdown tables. Each solve is kept in the cache directory, so a stopped run resumes.
 """
@@ -22,7 +22,7 @@ from dmnkit.microstructure.crowding import PREFERRED_GAP
 from dmnkit.microstructure.grid import fiber_volume
 from dmnkit.microstructure.packing import pack_fibers
 from dmnkit.microstructure.voxels import SMALLEST_SHARE, voxelize
-from dmnkit.tensors import MANDEL, Array, in_plane_rotation
+from dmnkit.tensors import MANDEL, Array, directional_modulus, in_plane_rotation
 
 SPEC = read_material(Path(__file__).parents[1] / "abaqus_examples" / "inputs" / "pbt_gf30.toml")
 assert SPEC.microstructure is not None
@@ -135,6 +135,28 @@ def enlarge() -> None:
         print_row(count, size, len(values), *(f"{bias} ± {spread:.1f}" for bias, spread in errors))
 
 
+def diagonal_modulus(cell: Cell) -> Array:
+    """Young's modulus at 45° to the flow."""
+    stiffness = effective_stiffness(cell, list(map(elastic_stiffness, PHASES)), tolerance=1e-3)
+    return directional_modulus(stiffness, in_plane_rotation(45.0)[None, :, 0])
+
+
+def mirror() -> None:
+    """The same fibers and loads on the grid's mirror image, which a converged grid would equal."""
+    title = "Change in percent when the grid is mirrored across axis 2"
+    print_header(title, "Voxels a diameter", "E at 45°", *CREEP_LOADS)
+    for voxels in (3, 4):
+        description = FIBERS.volume_fraction, FIBERS.aspect_ratio, FIBERS.orientation
+        cell = generate_cell(*description, voxels_per_diameter=voxels, fiber_count=50)
+        assert cell.normals is not None
+        signs = np.array([1, -1, 1], dtype=np.float32)
+        image = Cell(
+            cell.fiber_fraction[:, ::-1].copy(), cell.normals[:, ::-1] * signs, -cell.frame * signs
+        )
+        found = [np.r_[cached(diagonal_modulus, c)[0], cached(creep, c)[0]] for c in (image, cell)]
+        print_row(voxels, *percent(*found))
+
+
 def generate() -> None:
     """The default cells of this material and of the corners of the range."""
     print_header("Default cells", "Fraction", "Aspect ratio", "Tensor", "Voxels", "Cell", "Seconds")
@@ -155,6 +177,7 @@ PARTS = {
     "moduli": lambda: refine(moduli, MODULI, np.array([40, 24, 12]), (2, 3, 4, 5, 6, 8)),
     "creep": lambda: refine(creep, CREEP_LOADS, np.array([40, 16, 8]), (2, 3, 4, 6)),
     "size": enlarge,
+    "mirror": mirror,
 }
 
 if __name__ == "__main__":

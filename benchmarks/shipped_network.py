@@ -16,13 +16,13 @@ from scipy.spatial.transform import Rotation
 import dmnkit
 from dmnkit.dmn.data import CellData
 from dmnkit.dmn.family import ALIGNED, ISOTROPIC, PLANAR, Ranges
-from dmnkit.dmn.family_fit import Family
+from dmnkit.dmn.family_network import Family
 from dmnkit.loading import Load, drive
 from dmnkit.materials import MaterialSpec, instantaneous_stiffness, read_material
 from dmnkit.model_file import ModelFile
 from dmnkit.orientation import point_features
 from dmnkit.tensors import Array, directional_modulus, in_plane_rotation
-from dmnkit.workflows.build import build_model, shipped_network
+from dmnkit.workflows.build import SHIPPED_NETWORKS, build_model, shipped_network
 from dmnkit.workflows.campaign import Campaign
 from dmnkit.workflows.family_data import FamilyPlan
 from dmnkit.workflows.train_family import compare, held_out_matrices, placed
@@ -65,14 +65,14 @@ def unseen_cells(spec: MaterialSpec, model: ModelFile, results: Path) -> None:
     plan = FamilyPlan(ranges_of(model), spec.fiber.parameters())
     with tempfile.TemporaryDirectory() as folder:
         campaign = Campaign(shutil.copy(results, folder))
-        tests = plan.tests(campaign, 20, held_out_matrices(spec, plan))
-    means, pairs = [test.mean() for test in tests], [test.realizations for test in tests]
+        tests = plan.held_out(campaign, 20, held_out_matrices(spec, plan))
+    means, pairs = [test.mean() for test in tests], [test.estimates for test in tests]
     print("| Error on 20 unseen microstructures, % | Mean | Worst |\n| --- | --- | --- |")
     comparisons = [compare(model, cell) for cell in means]
     for index, curve in enumerate(means[0].curves):
         percent(f"{curve.label}: network", [each[index].error for each in comparisons])
         scatter = [a.curves[index].loaded_deviation(b.curves[index].reference) for a, b in pairs]
-        percent(f"{curve.label}: one realization against the other", scatter)
+        percent(f"{curve.label}: four realizations against four others", scatter)
     estimates = {
         "network": [
             instantaneous_stiffness(placed(model, c.point).kernel().material) for c in means
@@ -82,17 +82,17 @@ def unseen_cells(spec: MaterialSpec, model: ModelFile, results: Path) -> None:
     for name, stiffnesses in estimates.items():
         percent(f"modulus: {name}", list(map(modulus_error, stiffnesses, means)))
     scatter = [modulus_error(a.samples.effective[0], b) for a, b in pairs]
-    percent("modulus: one realization against the other", scatter)
+    percent("modulus: four realizations against four others", scatter)
 
 
-def measured_moduli(spec: MaterialSpec) -> None:
+def measured_moduli(spec: MaterialSpec, network: ModelFile) -> None:
     assert spec.microstructure is not None
     changes = {
         "matrix": spec.matrix.model_copy(update={"young_modulus": 2292.0}),
         "microstructure": spec.microstructure.model_copy(update={"aspect_ratio": 28.6}),
     }
     stiffness = instantaneous_stiffness(
-        build_model(spec.model_copy(update=changes)).kernel().material
+        build_model(spec.model_copy(update=changes), network).kernel().material
     )
     for angle, measured in MEASURED_MODULI.items():
         found = float(directional_modulus(stiffness, in_plane_rotation(angle)[:, 0]))
@@ -166,8 +166,8 @@ def ranges_of(model: ModelFile) -> Ranges:
     return Ranges(**{field.name: model.valid_ranges[field.name] for field in fields(Ranges)})
 
 
-def published(folder: Path) -> None:
-    model = dmnkit.build(PBT.with_name("j2_glass.toml"))
+def published(folder: Path, network: ModelFile) -> None:
+    model = build_model(read_material(PBT.with_name("j2_glass.toml")), network)
     for errors in dmnkit.surrogate_evaluate([model], folder).values():
         print("Von Mises RMSE, MPa:", ", ".join(f"{k} {e.rmse:.2f}" for k, e in errors.items()))
 
@@ -176,14 +176,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=RESULTS, help="our full-field results")
     parser.add_argument("--published", type=Path, help="the sequences of Cheung and Mirkhalaf")
+    parser.add_argument("--size", choices=SHIPPED_NETWORKS, default="standard")
     options = parser.parse_args()
-    spec = read_material(PBT)
-    model = build_model(spec)
-    unseen_cells(spec, shipped_network(), options.data)
+    spec, network = read_material(PBT), shipped_network(options.size)
+    model = build_model(spec, network)
+    unseen_cells(spec, network, options.data)
     if options.published is not None:
-        published(options.published)
-    measured_moduli(spec)
+        published(options.published, network)
+    measured_moduli(spec, network)
     symmetry(model)
+    print("With a Norton matrix, whose symmetry had no weight of its own in training:")
+    symmetry(build_model(read_material(PBT.with_name("pbt_gf30_norton.toml")), network))
     cost(model)
 
 

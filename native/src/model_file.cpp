@@ -99,16 +99,22 @@ std::unique_ptr<GeometrySource> read_family(const Json& table, const Json& range
   }
   FamilyParameters family;
   family.eigenvalue_shift = non_negative_field(table, "eigenvalue_shift");
-  family.weight_floor = positive_field(table, "weight_floor");
+  family.flattening = non_negative_field(table, "flattening");
+  require(family.flattening < 1.0, "'flattening' must be below one");
+  const auto floors = numbers_field(table, "weight_floors", 2);
+  for (const double floor : floors) {
+    require(floor >= 1e-6 && floor <= 1.0, "'weight_floors' must lie between 1e-6 and 1");
+  }
+  std::copy_n(floors.begin(), 2, family.weight_floors.begin());
   const auto center = numbers_field(table, "center", 4);
   const auto scale = numbers_field(table, "scale", 4);
   std::copy_n(center.begin(), 3, family.center.begin());
   std::copy_n(scale.begin(), 3, family.scale.begin());
   auto& range = family.volume_fraction_range;
   std::copy_n(numbers_field(ranges, "volume_fraction", 2).begin(), 2, range.begin());
-  require(family.weight_floor <= 1.0 && range[0] > 1e-3 && range[1] < 1.0 - 1e-3 &&
+  require(range[0] > 1e-3 && range[1] < 1.0 - 1e-3 &&
               *std::min_element(scale.begin(), scale.end()) > 1e-6,
-          "a 'family' has a 'weight_floor', 'scale' or 'volume_fraction' out of range");
+          "a 'family' has a 'scale' or 'volume_fraction' out of range");
 
   const double aspect =
       (std::log(positive_field(microstructure, "aspect_ratio")) - center[3]) / scale[3];

@@ -22,7 +22,8 @@ def small_family():
     """The smallest network for every orientation, with made-up coefficients."""
     family = {
         "eigenvalue_shift": 0.01,
-        "weight_floor": 0.05,
+        "flattening": 0.9,
+        "weight_floors": [0.05, 0.01],
         "center": [0.6, 0.3, 0.18, 3.2],
         "scale": [0.3, 0.3, 0.1, 0.5],
         "exponents": [[0, 0, 0, 0], [1, 0, 1, 1]],

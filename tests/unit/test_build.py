@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from dmnkit import InputError, _kernel, build
 from dmnkit.dmn.family import Ranges
-from dmnkit.dmn.family_fit import Family
+from dmnkit.dmn.family_network import Family
 from dmnkit.loading import Load, drive
 from dmnkit.materials import elastic_stiffness, instantaneous_stiffness
 from dmnkit.model_file import make_model
@@ -35,7 +35,7 @@ def test_the_kernel_evaluates_the_polynomials_that_were_trained():
     rng = np.random.default_rng(0)
     family = Family(Ranges((0.1, 0.3), (15.0, 35.0), (10.0, 100.0)), 5, rng)
     with torch.no_grad():
-        family.varying += torch.tensor(rng.normal(size=family.varying.shape))
+        family.parameters += torch.tensor(rng.normal(size=family.parameters.shape))
     point = np.array([0.6, 0.3, 0.1, 0.23, 19.0])
     microstructure = {"volume_fraction": 0.15, "aspect_ratio": 19.0, "orientation": None}
     phases, ranges = [LAWS["j2"], GLASS], {"volume_fraction": (0.1, 0.3)}

@@ -125,7 +125,7 @@ def test_a_network_for_all_orientations_serves_build(tmp_path, monkeypatch):
         material,
         tmp_path / "all.dmn",
         quick=True,
-        recipe=Recipe(depth=6, cells=12, steps=300, attempts=1),
+        recipe=Recipe(depth=6, cells=12, steps=1500, attempts=1),
         error_limit=0.25,
         campaign=Campaign(tmp_path / "data.sqlite", workers=1),
     )

@@ -48,9 +48,10 @@ Outcome FamilyGeometry::place(const Microstructure& point, double* scratch,
   for (const auto& [first, second, third] : parameters_.exponents) {
     terms[count++] = powers[0][first] * powers[1][second] * powers[2][third];
   }
-  sweeps_->family_rows(
-      {terms, count, matrix_.data(), point.volume_fraction, parameters_.weight_floor}, shape_,
-      scratch + (Geometry::kRows * shape_.stride()), scratch);
+  const Eigen::Array3d normal_scales = (1.0 - (parameters_.flattening * values.array())).sqrt();
+  sweeps_->family_rows({terms, count, matrix_.data(), point.volume_fraction,
+                        parameters_.weight_floors.data(), normal_scales.data()},
+                       shape_, scratch + (Geometry::kRows * shape_.stride()), scratch);
   placement = {Geometry(shape_, scratch), point.axes->frame};
   return {};
 }

@@ -21,7 +21,9 @@ struct FamilyParameters {
   // For each term: the normals (leaves - 1, 3), then the logits (leaves). The first half of the
   // leaves is matrix.
   std::vector<std::vector<double>> coefficients;
-  double weight_floor = 0.0;  // the part of each phase that its leaves share equally
+  // Each component of the normals is multiplied by sqrt(1 - flattening * its eigenvalue).
+  double flattening = 0.0;
+  std::array<double, 2> weight_floors{};  // the part of each phase that its leaves share equally
   std::array<double, 2> volume_fraction_range{};
 };
 

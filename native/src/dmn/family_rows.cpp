@@ -40,12 +40,13 @@ void weigh(const double* logits, Index count, double share, double floor, double
   for (Index leaf = 0; leaf < count; ++leaf) weights[leaf] = least + (scale * weights[leaf]);
 }
 
-// Scales 3 rows of `count` vectors to unit length, or to zero.
-void normalize(double* vectors, Index count) {
+// Scales each of 3 rows by its factor, and then the `count` vectors to unit length, or to zero.
+void normalize(double* vectors, Index count, const double* factors) {
   for (Index first = 0; first < count; first += kLanes) {
     const Output rows{vectors + first, 1, count};
     const Index lanes = count < kLanes ? count : kLanes;
-    const Pack vector[3] = {load(rows, 0, lanes), load(rows, 1, lanes), load(rows, 2, lanes)};
+    Pack vector[3];
+    for (Index k = 0; k < 3; ++k) vector[k] = factors[k] * load(rows, k, lanes);
     const Pack square = dot3(vector, vector);
     const Pack scale = square > 0.0 ? 1.0 / sqrt(square) : Pack{};
     for (Index k = 0; k < 3; ++k) store(rows, k, lanes, scale * vector[k]);
@@ -76,10 +77,10 @@ void family_rows(const FamilyPoint& point, Shape shape, double* scratch, double*
   double* fraction = logits + leaves;
   double* weight = fraction + leaves;
   evaluate<8>(point, 4 * leaves, scratch);
-  normalize(scratch, leaves);
+  normalize(scratch, leaves, point.normal_scales);
   const Index half = leaves / 2;
-  weigh(logits, half, 1.0 - point.volume_fraction, point.weight_floor, weight + leaves);
-  weigh(logits + half, half, point.volume_fraction, point.weight_floor, weight + leaves + half);
+  weigh(logits, half, 1.0 - point.volume_fraction, point.weight_floors[0], weight + leaves);
+  weigh(logits + half, half, point.volume_fraction, point.weight_floors[1], weight + leaves + half);
   for (Index count = half; count >= 1; count /= 2) {
     over_level(shape, count, [&](auto node) {
       const auto first = node.child(0, count).get(weight);

@@ -66,7 +66,8 @@ struct FamilyPoint {
   // entries, and the logits.
   const double* coefficients;
   double volume_fraction;
-  double weight_floor;
+  const double* weight_floors;  // 2
+  const double* normal_scales;  // 3
 };
 
 // The widest pack, and the most rows that a node's factors or its linearization take.

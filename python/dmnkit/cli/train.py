@@ -1,11 +1,11 @@
 """`dmnkit train` and `dmnkit build`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from dmnkit.cli.options import parse_numbers
 from dmnkit.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,25 +19,13 @@ Scheduler = Annotated[
 ]
 
 
-class Strategy(StrEnum):
-    default = "default"
-    early_stopping = "early-stopping"
-    elastic = "elastic"
-
-
-class Orientations(StrEnum):
-    one = "one"
-    all = "all"
-
-
 def parse_range(option: str, text: str | None) -> tuple[float, float] | None:
-    if text is None:
+    values = parse_numbers(option, text, "LOW,HIGH")
+    if values is None:
         return None
-    try:
-        lowest, highest = map(float, text.split(","))
-    except ValueError:
-        raise InputError(f"{option}: {text!r} is not a range; write it as LOW,HIGH") from None
-    return lowest, highest
+    if len(values) != 2:
+        raise InputError(f"{option}: {text!r} is not a range; write it as LOW,HIGH")
+    return values[0], values[1]
 
 
 def _range_option(subject: str) -> Any:  # noqa: ANN401
@@ -53,6 +41,10 @@ def _announce(model: "ModelFile", output: Path) -> None:
 def build(
     material: Material,
     output: Output,
+    size: Annotated[
+        Literal["standard", "small"],
+        typer.Option(help="The small network is cheaper and less accurate."),
+    ] = "standard",
     network: Annotated[
         Path | None, typer.Option(help="A model from `train --orientations all` to use instead.")
     ] = None,
@@ -60,7 +52,7 @@ def build(
     """Make a model for any fiber orientation at once, from the network that ships with dmnkit."""
     from dmnkit.workflows.build import build as run
 
-    run(material, output, network=network)
+    run(material, output, size=size, network=network)
     typer.echo(f"Wrote {output}")
 
 
@@ -74,11 +66,12 @@ def train(
     cell_seed: Annotated[int, typer.Option(help="Picks the generated cell.")] = 0,
     quick: Annotated[bool, typer.Option("--quick", help="Use reduced cells.")] = False,
     strategy: Annotated[
-        Strategy, typer.Option(help="Descent on inelastic curves, or one of the paper's two.")
-    ] = Strategy.default,
+        Literal["default", "early-stopping", "elastic"],
+        typer.Option(help="Descent on inelastic curves, or one of the paper's two."),
+    ] = "default",
     orientations: Annotated[
-        Orientations, typer.Option(help="The material's own tensor, or every one.")
-    ] = Orientations.one,
+        Literal["one", "all"], typer.Option(help="The material's own tensor, or every one.")
+    ] = "one",
     volume_fractions: Annotated[str | None, _range_option("Fiber volume fractions")] = None,
     aspect_ratios: Annotated[str | None, _range_option("Aspect ratios")] = None,
     contrasts: Annotated[str | None, _range_option("Fiber over matrix modulus")] = None,
@@ -111,11 +104,11 @@ def train(
     common: dict[str, Any] = {
         "seed": seed,
         "quick": quick,
-        "recipe": Recipe(strategy.value, depth, samples, curves, cells, steps, attempts, device),
+        "recipe": Recipe(strategy, depth, samples, curves, cells, steps, attempts, device),
         "error_limit": error_limit,
         "campaign": Campaign(data, workers, scheduler, device),
     }
-    if orientations is Orientations.all:
+    if orientations == "all":
         from dmnkit.workflows.train_family import train_all_orientations
 
         if cell is not None or cell_seed != 0:

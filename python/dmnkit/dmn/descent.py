@@ -40,14 +40,15 @@ def unit(normals: torch.Tensor) -> torch.Tensor:
 
 
 def phase_weights(
-    logits: torch.Tensor, volume_fraction: torch.Tensor, floor: float
+    logits: torch.Tensor, volume_fraction: torch.Tensor, floors: tuple[float, float]
 ) -> torch.Tensor:
     """Weights (trees, leaves) that meet the fractions (trees,) exactly.
 
-    The leaves of a phase share the part `floor` of it equally. A nearly weightless leaf could
+    The leaves of a phase share its part of `floors` equally. A nearly weightless leaf could
     reach huge strains, and would then be neither negligible nor meaningful.
     """
     shares = torch.softmax(logits.reshape(len(logits), 2, -1), dim=-1)
+    floor = torch.tensor(floors, dtype=torch.float64)[:, None]
     shares = floor / shares.shape[-1] + (1.0 - floor) * shares
     fractions = torch.stack([1.0 - volume_fraction, volume_fraction], dim=-1)
     return (shares * fractions[..., None]).flatten(-2)

@@ -13,7 +13,7 @@ from dmnkit.tensors import Array
 EIGENVALUE_SHIFT = 0.02
 ALIGNED, PLANAR, ISOTROPIC = CORNERS = np.array([[1, 0, 0], [1 / 2, 1 / 2, 0], [1 / 3] * 3])
 # The highest degree in the eigenvalues, for each degree in the volume fraction and aspect ratio.
-_DEGREES = (4, 2, 1)
+_DEGREES = (4, 3, 2, 1)
 
 Range = tuple[float, float]
 

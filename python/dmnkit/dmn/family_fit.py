@@ -1,161 +1,141 @@
 """Training of one network for all orientations, volume fractions and aspect ratios."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-import torch
+from pytorch_optimizer import SOAP
 
-from dmnkit.dmn.data import CellData, Tree
-from dmnkit.dmn.descent import (
-    cosine,
-    detached,
-    differentiated,
-    one_thread,
-    phase_weights,
-    progress,
-    set_rate,
-    unit,
-)
-from dmnkit.dmn.family import EIGENVALUE_SHIFT, Ranges
+from dmnkit._training import DifferentiableTree
+from dmnkit.dmn.averaging import neutral_turns, orthotropic_part, turned_cell
+from dmnkit.dmn.data import CellData
+from dmnkit.dmn.descent import differentiated, one_thread, progress, set_rate
+from dmnkit.dmn.family import Ranges
+from dmnkit.dmn.family_network import Family
+from dmnkit.dmn.loads import random_rotation
 from dmnkit.dmn.losses import curve_loss, energy_loss
-from dmnkit.dmn.symmetry import (
-    across,
-    curve_symmetry_loss,
-    stiffness_symmetry_loss,
-    symmetric_point,
-    turned_cell,
-)
-from dmnkit.tensors import Array
+from dmnkit.dmn.symmetry import FlowProbe, stiffness_symmetry_loss, symmetric_point
+from dmnkit.tensors import Array, mandel_rotation
 
-WEIGHT_FLOOR = 0.03
-CELLS_PER_STEP = 5
-PAIRS_PER_STEP = 3
-RATE = 0.03
-SYMMETRY_WEIGHT = 2.5
-DECAY = 0.02
-DEGREE_DECAY = 0.45
-# The four copies of the subtree flip no axis, axis 1, axis 2, and both.
-_MIRRORS = torch.tensor([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [-1, -1, 1]], dtype=torch.float64)
+# What one step draws: cells with curves, cells with isotropic phases, and symmetric points.
+CELLS, LINEAR_CELLS, SYMMETRIC_POINTS = 4, 6, 2
+TURNS = 3
+TANGENT_WEIGHT, CURVE_WEIGHT, LINEAR_WEIGHT = 0.2, 1.5, 2.0
+STIFFNESS_SYMMETRY_WEIGHT = 1.0
+# It grows from the first to the last step. A large one at the start keeps the fit from forming.
+FLOW_SYMMETRY_WEIGHTS = (1.0, 8.0)
+# Of the symmetric points, this share takes the material's own matrix, and the rest any other.
+OWN_MATRIX_SHARE = 0.85
+RATE = 0.018
+BETAS = (0.95, 0.99)
+DECAY = 0.001
+MOST_STIFFNESS_STEPS = 3000
 
 
-class Family:
-    """Normals and logits that are polynomials in a point; the kernel evaluates the same ones."""
+@dataclass(frozen=True)
+class FamilyData:
+    """What a family learns from.
 
-    def __init__(self, ranges: Ranges, depth: int, rng: np.random.Generator) -> None:
-        self.ranges = ranges
-        self._leaves = 2 ** (depth - 2)
-        # Adam works on orthonormal polynomials, with less reach for each further degree.
-        monomials = ranges.monomials(ranges.points(2000, seed=0))
-        triangle = np.linalg.qr(monomials / np.sqrt(len(monomials)), mode="r")
-        reach = DEGREE_DECAY ** ranges.exponents.sum(axis=1) * np.sign(np.diag(triangle))
-        self._basis = np.linalg.inv(triangle) * reach
-        start = rng.normal(size=(1, 4 * self._leaves - 3))
-        start[:, -self._leaves :] *= 0.3
-        self.constant = torch.tensor(start, requires_grad=True)
-        self.varying = torch.zeros(
-            len(reach) - 1, start.size, dtype=torch.float64, requires_grad=True
-        )
+    Attributes:
+        cells: With curves, and with stiffness samples of which the first is elastic.
+        linear_cells: With orthotropic samples of isotropic phases.
+        phases: The material's own, whose symmetry matters most.
+    """
 
-    @classmethod
-    def from_network(cls, ranges: Ranges, network: Mapping[str, Any]) -> Self:
-        """The inverse of `network`."""
-        family = cls(ranges, len(network["leaf_phases"]).bit_length() - 1, np.random.default_rng(0))
-        stored = torch.tensor(np.linalg.solve(family._basis, network["family"]["coefficients"]))
-        family.constant, family.varying = (
-            part.requires_grad_() for part in (stored[:1], stored[1:])
-        )
-        return family
+    ranges: Ranges
+    cells: Sequence[CellData]
+    linear_cells: Sequence[CellData]
+    phases: Sequence[Mapping[str, Any]]
 
-    def _coefficients(self) -> torch.Tensor:
-        return torch.cat([self.constant, self.varying])
+    @cached_property
+    def all_linear(self) -> list[CellData]:
+        elastic = [CellData(c.point, orthotropic_part(c.samples[:1]), []) for c in self.cells]
+        return [*self.linear_cells, *elastic]
 
-    def geometry(self, points: Array) -> tuple[torch.Tensor, torch.Tensor]:
-        """Weights (count, leaves) and normals (count, leaves - 1, 3) at points (count, 5)."""
-        values = (
-            torch.from_numpy(self.ranges.monomials(points) @ self._basis) @ self._coefficients()
-        )
-        normals = unit(values[:, : -self._leaves].reshape(len(points), -1, 3))
-        weights = phase_weights(
-            values[:, -self._leaves :], torch.tensor(points[:, 3]), WEIGHT_FLOOR
-        )
-        mirrored = (normals[:, :, None, :] * _MIRRORS).flatten(1, 2)
-        # The three nodes that join the copies have no normal, and so no jump.
-        return weights.repeat_interleave(4, dim=1) / 4, torch.nn.functional.pad(
-            mirrored, (0, 0, 3, 0)
-        )
+    @cached_property
+    def own_probe(self) -> FlowProbe:
+        return FlowProbe(self.phases)
 
-    def tree(self, point: Array) -> Tree:
-        weights, normals = self.geometry(point[None])
-        return detached(weights[0], normals[0])
-
-    def network(self) -> dict[str, Any]:
-        """The `network` entry of a model file."""
-        coefficients = self._basis @ self._coefficients().detach().numpy()
-        return {
-            "leaf_phases": [0] * 2 * self._leaves + [1] * 2 * self._leaves,
-            "family": {
-                "eigenvalue_shift": EIGENVALUE_SHIFT,
-                "weight_floor": WEIGHT_FLOOR,
-                "center": self.ranges.center.tolist(),
-                "scale": self.ranges.scale.tolist(),
-                "exponents": self.ranges.exponents.tolist(),
-                "coefficients": np.round(coefficients, 7).tolist(),
-            },
-        }
+    @cached_property
+    def other_probes(self) -> list[FlowProbe]:
+        return [FlowProbe(cell.curves[0].phases) for cell in self.cells]
 
 
 def fit_family(
-    cells: Sequence[CellData],
-    ranges: Ranges,
-    *,
-    depth: int = 8,
-    steps: int = 20_000,
-    seed: int = 0,
+    data: FamilyData, *, depth: int, steps: int, seed: int = 0, device: str = "cpu"
 ) -> tuple[Family, list[float]]:
-    """Takes a quarter of `steps` on stiffness alone, then `steps` on everything."""
+    """Takes some steps on stiffness alone, then `steps` on everything."""
     rng = np.random.default_rng(seed)
-    family = Family(ranges, depth, rng)
-    borrowed = [c for cell in cells for c in cell.curves if c.load.stress_controlled.any()]
-
-    def take_step(inelastic: bool) -> float:
-        batch = [
-            turned_cell(cells[index], rng)
-            for index in rng.integers(len(cells), size=CELLS_PER_STEP)
-        ]
-        pairs = [symmetric_point(ranges, rng) for _ in range(PAIRS_PER_STEP)]
-        points = [cell.point for cell in batch] + [point for point, _ in pairs for _ in range(2)]
-        share = 1.0 / CELLS_PER_STEP
-        loss = 0.0
-        with differentiated(*family.geometry(np.array(points))) as solvers:
-            for cell, solver in zip(batch, solvers, strict=False):
-                loss += share * energy_loss(solver, cell.samples, 0.5 * share)
-                if inelastic:
-                    curve = cell.curves[int(rng.integers(len(cell.curves)))]
-                    loss += share * curve_loss(solver, curve, share)
-            for index, (_, turn) in enumerate(pairs):
-                first = CELLS_PER_STEP + 2 * index
-                weight = SYMMETRY_WEIGHT / PAIRS_PER_STEP
-                phases = batch[index].samples.phases
-                loss += weight * stiffness_symmetry_loss(solvers[first], phases, turn, 0.5 * weight)
-                if inelastic:
-                    copies = solvers[first : first + 2]
-                    curve = borrowed[rng.integers(len(borrowed))]
-                    curve = across(curve) if index == 1 else curve
-                    loss += weight * curve_symmetry_loss(copies, curve, turn, weight, index > 0)
-        return loss
-
+    family = Family(data.ranges, depth, rng)
     losses = []
     with one_thread():
-        for count, inelastic in ((steps // 4, False), (steps, True)):
-            groups = [
-                {"params": [family.constant], "weight_decay": 0.1 * DECAY},
-                {"params": [family.varying], "weight_decay": DECAY},
-            ]
-            optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        for count, inelastic in ((min(steps // 2, MOST_STIFFNESS_STEPS), False), (steps, True)):
+            # Adam stalls here: both the terms and the values of the parameters are tightly coupled.
+            optimizer = SOAP(
+                [family.parameters],
+                betas=BETAS,
+                shampoo_beta=0.995,
+                weight_decay=DECAY,
+                precondition_frequency=25,
+                eps=1e-12,
+            )
             for step in progress(count, "Training" if inelastic else "Training on stiffness"):
-                set_rate(optimizer, RATE * cosine(step, count) * min(1.0, (step + 1) / 100))
+                set_rate(optimizer, RATE * min(1.0, (step + 1) / 100, (1.0 - step / count) / 0.7))
                 optimizer.zero_grad()
-                losses.append(take_step(inelastic))
+                share = step / count if inelastic else None
+                losses.append(_batch_loss(family, data, share, device, rng))
                 optimizer.step()
     return family, losses
+
+
+def _batch_loss(
+    family: Family, data: FamilyData, share: float | None, device: str, rng: np.random.Generator
+) -> float:
+    """Draws a batch, and leaves its gradient in the family's parameters.
+
+    `share` is how much of the inelastic stage is done, and None before it.
+    """
+    cells, linear = (
+        [turned_cell(source[index], rng) for index in rng.integers(len(source), size=count)]
+        for source, count in ((data.cells, CELLS), (data.all_linear, LINEAR_CELLS))
+    )
+    symmetric = [symmetric_point(data.ranges, rng) for _ in range(SYMMETRIC_POINTS)]
+    points = [cell.point for cell in cells + linear] + [p for p in symmetric for _ in range(TURNS)]
+    loss = 0.0
+    with differentiated(*family.geometry(np.array(points)), device) as solvers:
+        waiting = iter(solvers)
+        for cell, solver in zip(cells, waiting, strict=False):
+            tangent, weight = cell.samples[rng.integers(1, len(cell.samples), size=1)], 1.0 / CELLS
+            loss += TANGENT_WEIGHT * weight * energy_loss(solver, tangent, TANGENT_WEIGHT * weight)
+            if share is not None:
+                curve = cell.curves[int(rng.integers(len(cell.curves)))]
+                loss += CURVE_WEIGHT * weight * curve_loss(solver, curve, CURVE_WEIGHT * weight)
+        for cell, solver in zip(linear, waiting, strict=False):
+            weight = LINEAR_WEIGHT / LINEAR_CELLS
+            loss += weight * energy_loss(solver, cell.samples, weight)
+        for point, cell in zip(symmetric, linear, strict=False):
+            copies = [next(waiting) for _ in range(TURNS)]
+            turns = mandel_rotation(neutral_turns(point[:3], TURNS, rng))
+            weight = STIFFNESS_SYMMETRY_WEIGHT / SYMMETRIC_POINTS
+            phases = cell.samples.phases[-1]
+            loss += weight * stiffness_symmetry_loss(copies[0], phases, turns, weight)
+            if share is not None:
+                weight = float(np.interp(share, (0, 1), FLOW_SYMMETRY_WEIGHTS)) / SYMMETRIC_POINTS
+                loss += weight * _flow_symmetry_loss(copies, turns, data, weight, rng)
+    return loss
+
+
+def _flow_symmetry_loss(
+    copies: Sequence[DifferentiableTree],
+    turns: Array,
+    data: FamilyData,
+    weight: float,
+    rng: np.random.Generator,
+) -> float:
+    axes = turns @ mandel_rotation(random_rotation(rng))
+    if rng.random() < OWN_MATRIX_SHARE:
+        return data.own_probe.creep_loss(copies, axes, weight, rng)
+    probe = data.other_probes[rng.integers(len(data.other_probes))]
+    return probe.stress_loss(copies, axes, weight, rng)

@@ -19,7 +19,7 @@ from dmnkit.dmn.descent import (
 )
 from dmnkit.dmn.losses import curve_loss, energy_loss
 
-WEIGHT_FLOOR = 0.016
+WEIGHT_FLOORS = (0.016, 0.016)
 BATCH = 4
 ELASTIC_RATE = 0.05
 INELASTIC_RATE = 0.25
@@ -60,7 +60,7 @@ def fit_default(
             for step in progress(count, "Training" if batch else "Training on stiffness"):
                 set_rate(optimizer, rate * cosine(step, count) * min(1.0, (step + 1) / 50))
                 optimizer.zero_grad()
-                weights = phase_weights(logits, fraction, WEIGHT_FLOOR)
+                weights = phase_weights(logits, fraction, WEIGHT_FLOORS)
                 with differentiated(weights, unit(normals), device) as (solver,):
                     loss = energy_loss(solver, samples[rng.integers(len(samples), size=BATCH)])
                     for index in rng.permutation(len(curves))[:batch]:
@@ -68,5 +68,5 @@ def fit_default(
                         loss += curve_loss(solver, view, 1.0 / batch) / batch
                 optimizer.step()
                 losses.append(loss)
-    weights = phase_weights(logits, fraction, WEIGHT_FLOOR)
+    weights = phase_weights(logits, fraction, WEIGHT_FLOORS)
     return Fit(detached(weights[0], unit(normals)[0]), losses)

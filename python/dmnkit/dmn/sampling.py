@@ -30,6 +30,11 @@ def tangent_pair(rng: np.random.Generator, matrix: Array, fiber: Array) -> Array
     return np.array([softening @ matrix @ softening, fiber])
 
 
+def secant_pair(matrix: Array, fiber: Array, softening: float) -> Array:
+    """The real fiber, and an isotropic matrix (2, 6, 6) that is so many times softer in shear."""
+    return np.array([(SPHERICAL + DEVIATORIC / softening) @ matrix, fiber])
+
+
 def orthotropic_pair(rng: np.random.Generator) -> Array:
     """Two random orthotropic phases (2, 6, 6), as Liu and Wu sample them."""
     return np.array([_orthotropic(rng), _orthotropic(rng) * 10.0 ** rng.uniform(-3.0, 3.0)])

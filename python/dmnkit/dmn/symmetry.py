@@ -1,98 +1,119 @@
-"""Losses that make a network agree with itself where eigenvalues coincide."""
+"""Losses that make a network agree with itself where eigenvalues coincide.
 
-from collections.abc import Sequence
-from dataclasses import replace
+They need no full-field data. Each takes several solvers of one tree, since a solver can pull back
+only its last response.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from dmnkit._kernel import CutbackError
 from dmnkit._training import DifferentiableTree
-from dmnkit.dmn.data import CellData, Curve, Samples
+from dmnkit.dmn.data import Samples
 from dmnkit.dmn.family import ALIGNED, ISOTROPIC, PLANAR, Ranges
-from dmnkit.dmn.loads import random_rotation
-from dmnkit.dmn.losses import energy_loss, misfit
-from dmnkit.tensors import Array, in_plane_rotation, mandel_rotation
+from dmnkit.dmn.loads import RAMP_TIME, LoadScales
+from dmnkit.dmn.losses import energy_loss
+from dmnkit.dmn.sampling import log_uniform
+from dmnkit.materials import phase_material
+from dmnkit.tensors import Array
 
-# Under stress control a deviation is several times larger, most of all where the material flows.
-REPLAY_WEIGHT = 0.4
-_COINCIDING = 0.03
-
-
-def _neutral_turn(eigenvalues: Array, rng: np.random.Generator) -> Array:
-    """A random rotation that leaves the tensor as it is, or nearly."""
-    upper, lower = -np.diff(eigenvalues) < _COINCIDING
-    if upper and lower:
-        return random_rotation(rng)
-    axis = np.array([lower, False, upper], dtype=float)
-    return Rotation.from_rotvec(rng.uniform(0.0, np.pi) * axis).as_matrix()
+_AXIAL = np.eye(6)[0]
+_LATERAL_STRESSES = [False, *5 * [True]]
+# Up to these relative spreads a loss is quadratic, so that the worst loads pull hardest.
+_STRESS_SMOOTHING, _STRAIN_SMOOTHING = 0.006, 0.015
 
 
-def symmetric_point(ranges: Ranges, rng: np.random.Generator) -> tuple[Array, Array]:
-    """A point where eigenvalues coincide, and a random rotation that must change nothing there.
+def symmetric_point(ranges: Ranges, rng: np.random.Generator) -> Array:
+    """A point (5,) where eigenvalues coincide.
 
-    Nearly aligned fibers are drawn most often: they leave the matrix free to flow across them.
+    Nearly aligned and nearly planar fibers are drawn most often: they leave the matrix free to
+    flow past them, which magnifies any asymmetry.
     """
-    point = ranges.place(rng.random((1, 4)))[0]
-    aligned = rng.random() < 0.7
-    share = np.clip(rng.triangular(-0.3, 1.0, 1.15) if aligned else rng.uniform(-0.2, 1.2), 0, 1)
-    point[:3] = ISOTROPIC + share * ((ALIGNED if aligned else PLANAR) - ISOTROPIC)
-    return point, _neutral_turn(point[:3], rng)
-
-
-def turned_cell(cell: CellData, rng: np.random.Generator) -> CellData:
-    """The same results in other principal axes, where there is a choice.
-
-    A voxel grid is a few percent stiffer in shear along its own axes. Unturned, the data would
-    teach the network that.
-    """
-    turn = _neutral_turn(cell.point[:3], rng)
-    rotation = mandel_rotation(turn)
-    phases, effective = (
-        rotation @ c @ rotation.T for c in (cell.samples.phases, cell.samples.effective)
-    )
-    return CellData(cell.point, Samples(phases, effective), [_turned(c, turn) for c in cell.curves])
-
-
-def _turned(curve: Curve, turn: Array) -> Curve:
-    return replace(curve, load=replace(curve.load, rotation=turn @ curve.load.rotation))
-
-
-def curve_symmetry_loss(
-    solvers: Sequence[DifferentiableTree], curve: Curve, turn: Array, weight: float, replay: bool
-) -> float:
-    """Two copies of one network must agree on a load and on its turned image.
-
-    The load is borrowed from any cell, since no full-field answer is needed. With `replay`, both
-    are given the stresses of the first.
-    """
-    try:
-        if replay:
-            curve = replace(curve, reference=curve.follow(solvers[0])).under_stress_control
-        first, second = curve.follow(solvers[0]), _turned(curve, turn).follow(solvers[1])
-    except CutbackError:
-        return 0.0
-    value, strain, stress = misfit(first, replace(curve, reference=second))
-    scale = REPLAY_WEIGHT if replay else 1.0
-    for solver, factor in zip(solvers, (scale * weight, -scale * weight), strict=True):
-        solver.pull_back_response(factor * strain, factor * stress)
-    return scale * value
-
-
-def across(curve: Curve) -> Curve:
-    """The curve's load along axis 2, where aligned fibers hold it back least."""
-    return replace(curve, load=replace(curve.load, rotation=in_plane_rotation(90.0)))
+    point: Array = ranges.place(rng.random((1, 4)))[0]
+    corner = ALIGNED if rng.random() < 0.67 else PLANAR
+    share = rng.uniform(0.8, 1.1) if rng.random() < 0.4 else rng.uniform(-0.15, 1.1)
+    point[:3] = ISOTROPIC + np.clip(share, 0.0, 1.0) * (corner - ISOTROPIC)
+    return point
 
 
 def stiffness_symmetry_loss(
-    solver: DifferentiableTree, phases: Array, turn: Array, weight: float
+    solver: DifferentiableTree, phases: Array, turns: Array, weight: float
 ) -> float:
-    """Turning the phases (samples, 2, 6, 6) must turn the stiffness: all directions at once."""
-    rotation = mandel_rotation(turn)
-    turned = rotation @ phases @ rotation.T
-    effective = [
-        rotation.T @ solver.stiffness(turned) @ rotation,
-        rotation @ solver.stiffness(phases) @ rotation.T,
-    ]
-    both = Samples(np.concatenate([phases, turned]), np.concatenate(effective))
-    return energy_loss(solver, both, 2.0 * weight)
+    """With isotropic phases (2, 6, 6), the stiffness must equal its mean over turns (n, 6, 6)."""
+    mean = (turns @ solver.stiffness(phases[None]) @ turns.swapaxes(1, 2)).mean(axis=0)
+    return energy_loss(solver, Samples(phases[None], mean[None]), weight)
+
+
+class FlowProbe:
+    """Uniaxial loads under which a matrix flows, whose answers must not depend on the direction."""
+
+    def __init__(self, phases: Sequence[Mapping[str, Any]]) -> None:
+        self._laws = [phase_material(table, substepping=False) for table in phases]
+        self._strain = LoadScales(phases[0]).strain
+
+    def stress_loss(
+        self,
+        solvers: Sequence[DifferentiableTree],
+        axes: Array,
+        weight: float,
+        rng: np.random.Generator,
+    ) -> float:
+        """The spread of the stress at one strain, over the load's axes (solvers, 6, 6)."""
+        times, end = np.array([0.0, RAMP_TIME, log_uniform(rng, 1e4, 1e7)]), self._end(5.0, rng)
+        strains = np.outer([0.0, min(0.5 * end, self._strain), end], _AXIAL)
+        try:
+            stresses = [
+                solver.follow(self._laws, times, strains, _LATERAL_STRESSES, rotation)[1]
+                for solver, rotation in zip(solvers, axes, strict=True)
+            ]
+        except CutbackError:
+            return 0.0
+        spread, slopes = _spread(np.array(stresses), _STRESS_SMOOTHING)
+        for solver, slope in zip(solvers, weight * slopes, strict=True):
+            solver.pull_back_response(np.zeros_like(slope), slope)
+        return spread
+
+    def creep_loss(
+        self,
+        solvers: Sequence[DifferentiableTree],
+        axes: Array,
+        weight: float,
+        rng: np.random.Generator,
+    ) -> float:
+        """The spread of the strain under one held stress, which is several times larger."""
+        duration = log_uniform(rng, 1e5, 1e7)
+        times = np.array([0.0, RAMP_TIME, duration * log_uniform(rng, 0.003, 0.1), duration])
+        strains = np.outer([0.0, self._end(12.0, rng)], _AXIAL)
+        try:
+            # One step to a given strain finds a stress that does not run away.
+            stress = solvers[0].follow(
+                self._laws, times[[0, -1]], strains, _LATERAL_STRESSES, axes[0]
+            )[1][-1, 0]
+            stresses = np.outer(stress * (times > 0.0), _AXIAL)
+            found = [
+                solver.follow(self._laws, times, stresses, 6 * [True], rotation)[0]
+                for solver, rotation in zip(solvers, axes, strict=True)
+            ]
+        except CutbackError:
+            return 0.0
+        spread, slopes = _spread(np.array(found), _STRAIN_SMOOTHING)
+        for solver, slope in zip(solvers, weight * slopes, strict=True):
+            solver.pull_back_response(slope, np.zeros_like(slope))
+        return spread
+
+    def _end(self, largest: float, rng: np.random.Generator) -> float:
+        """A strain, most often a small one: those are the strains that parts are designed for."""
+        return float(self._strain * 0.2 * (largest / 0.2) ** (rng.random() ** 1.4))
+
+
+def _spread(responses: Array, smoothing: float) -> tuple[float, Array]:
+    """The relative deviation of the last axial values of (n, rows, 6), and the loss's slopes."""
+    last = responses[:, -1, 0]
+    deviations = np.log(np.abs(last))
+    deviations -= deviations.mean()
+    spread = float(np.sqrt(np.mean(deviations**2)))
+    slopes = np.zeros_like(responses)
+    slopes[:, -1, 0] = deviations / (np.hypot(spread, smoothing) * len(last) * last)
+    return spread, slopes

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from dmnkit.errors import InputError
 from dmnkit.files import PathLike, refuse_overwriting
@@ -10,14 +11,20 @@ from dmnkit.materials import MaterialSpec, Microstructure, read_material
 from dmnkit.model_file import ModelFile, read_model, write_model
 from dmnkit.workflows.models import assemble_model, single_phase_network
 
-SHIPPED_NETWORK = Path(__file__).parents[1] / "dmn" / "glass_fiber.dmn"
+Size = Literal["standard", "small"]
+SHIPPED_NETWORKS = {
+    "standard": Path(__file__).parents[1] / "dmn" / "glass_fiber.dmn",
+    "small": Path(__file__).parents[1] / "dmn" / "glass_fiber_small.dmn",
+}
 _RANGE_NAMES = ("volume_fraction", "aspect_ratio", "contrast")
 _TRAIN = "`dmnkit train MATERIAL.toml -o MODEL.dmn`"
 
 
 @cache
-def shipped_network() -> ModelFile:
-    return read_model(SHIPPED_NETWORK)
+def shipped_network(size: Size = "standard") -> ModelFile:
+    if size not in SHIPPED_NETWORKS:
+        raise InputError(f"the size {size!r} is unknown; use {' or '.join(SHIPPED_NETWORKS)}")
+    return read_model(SHIPPED_NETWORKS[size])
 
 
 def family_point(spec: MaterialSpec) -> dict[str, float]:
@@ -77,19 +84,26 @@ def build_model(spec: MaterialSpec, network: ModelFile | None = None) -> ModelFi
 
 
 def build(
-    material: PathLike, output: PathLike | None = None, *, network: PathLike | None = None
+    material: PathLike,
+    output: PathLike | None = None,
+    *,
+    size: Size = "standard",
+    network: PathLike | None = None,
 ) -> ModelFile:
     """Builds the model of a material file, and writes it if `output` is given.
 
     Args:
         material: The material file.
         output: The .dmn file to write.
+        size: Which shipped network. The small one is cheaper and less accurate.
         network: A model from `train --orientations all`, in place of the shipped network.
     """
     if output is not None:
-        refuse_overwriting(output, material, network, SHIPPED_NETWORK)
+        refuse_overwriting(output, material, network, *SHIPPED_NETWORKS.values())
+    if network is not None and size != "standard":
+        raise InputError("--size picks a shipped network; leave it out, or leave out --network")
     spec = read_material(material)
-    source = None if network is None else read_model(network)
+    source = shipped_network(size) if network is None else read_model(network)
     try:
         model = build_model(spec, source)
     except InputError as error:

@@ -6,41 +6,34 @@ from typing import Any
 
 import numpy as np
 
+from dmnkit.dmn.averaging import MIRRORS, mean_cell, orthotropic_part, turned_load
 from dmnkit.dmn.data import CellData, Curve, Samples
 from dmnkit.dmn.family import Ranges
 from dmnkit.dmn.loads import LoadScales, random_rotation
-from dmnkit.dmn.sampling import log_uniform, random_matrix, tangent_pair
-from dmnkit.loading import Response
+from dmnkit.dmn.sampling import log_uniform, random_matrix, secant_pair, tangent_pair
 from dmnkit.materials import elastic_stiffness
-from dmnkit.microstructure.generate import DEFAULT_FIBER_COUNT
 from dmnkit.tensors import Array, isotropic_stiffness
 from dmnkit.workflows.campaign import Campaign, CellRecipe, LoadTask, StiffnessTask, Task
 
 SAMPLES_PER_CELL = 3
 _LAWS = ("plastic_creep", "j2", "norton")
 CURVES_PER_CELL = 4
-TRAINING_STREAM, VALIDATION_STREAM, TEST_STREAM = 1, 2, 3
-# Test cells hold this many times the fibers of training cells.
-TEST_SIZE = 2
+# The factors by which the two samples of a linear cell soften the matrix in shear.
+_SOFTENINGS = ((1.0, 4.0), (4.0, 16.0))
+TRAINING_STREAM, VALIDATION_STREAM, LINEAR_STREAM, TEST_STREAM = 1, 3, 4, 5
 # Of the solver. It leaves up to 0.2 % in the mean response, far below the scatter of the cells.
 TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True)
-class TestCell:
+class HeldOutCell:
+    """A microstructure that no training sees. Each estimate is the mean of four realizations."""
+
     recipe: CellRecipe
-    realizations: Sequence[CellData]
+    estimates: Sequence[CellData]
 
     def mean(self) -> CellData:
-        """The average of the realizations, which scatters less than each."""
-        first, second = self.realizations
-        effective = 0.5 * (first.samples.effective + second.samples.effective)
-        curves = []
-        for one, other in zip(first.curves, second.curves, strict=True):
-            strain = 0.5 * (one.reference.strain + other.reference.strain)
-            stress = 0.5 * (one.reference.stress + other.reference.stress)
-            curves.append(replace(one, reference=Response(one.load.times, strain, stress)))
-        return CellData(first.point, Samples(first.samples.phases, effective), curves)
+        return mean_cell(self.estimates)
 
 
 @dataclass(frozen=True)
@@ -93,27 +86,54 @@ class FamilyPlan:
             tasks[str(index)] = LoadTask(recipe, [matrix, self.fiber], load, TOLERANCE)
         return tasks
 
-    def solve(self, campaign: Campaign, count: int, stream: int, label: str) -> list[CellData]:
-        points, recipes = zip(*self.recipes(count, stream), strict=True)
+    def _secant_tasks(self, recipe: CellRecipe) -> list[StiffnessTask]:
+        rng = np.random.default_rng([recipe.seed, 0])
+        matrix, fiber = elastic_stiffness(self.matrix(rng, "j2")), elastic_stiffness(self.fiber)
+        softenings = [log_uniform(rng, *bounds) for bounds in _SOFTENINGS]
+        return [StiffnessTask(recipe, secant_pair(matrix, fiber, each)) for each in softenings]
+
+    def training_cells(self, campaign: Campaign, count: int) -> list[CellData]:
+        """Cells with stiffness samples and inelastic curves."""
+        points, recipes = zip(*self.recipes(count, TRAINING_STREAM), strict=True)
         groups = [(self._stiffness_tasks(recipe), self._load_tasks(recipe)) for recipe in recipes]
-        solved = _solve_groups(campaign, groups, label)
+        solved = _solve_groups(campaign, groups, "training cells")
         return [CellData(point, *pair) for point, pair in zip(points, solved, strict=True)]
 
-    def tests(
-        self, campaign: Campaign, count: int, matrices: Mapping[str, Mapping[str, Any]]
-    ) -> list[TestCell]:
-        """Cells that no training sees, each in two realizations with more fibers.
+    def linear_cells(self, campaign: Campaign, count: int) -> list[CellData]:
+        """Cheap cells with isotropic phases only, which average out the scatter of the others."""
+        points, recipes = zip(*self.recipes(count, LINEAR_STREAM), strict=True)
+        solved = _solve_groups(
+            campaign, [(self._secant_tasks(recipe), {}) for recipe in recipes], "linear cells"
+        )
+        return [
+            CellData(point, orthotropic_part(samples), [])
+            for point, (samples, _) in zip(points, solved, strict=True)
+        ]
+
+    def held_out(
+        self,
+        campaign: Campaign,
+        count: int,
+        matrices: Mapping[str, Mapping[str, Any]],
+        stream: int = TEST_STREAM,
+        estimates: int = 2,
+    ) -> list[HeldOutCell]:
+        """Microstructures with one creep test, one plastic cycle and the elastic stiffness each.
+
+        The four realizations of an estimate take the four mirror images of each load. Those are
+        equivalent for the microstructure but not for the voxel grid, whose bias thus cancels.
 
         Args:
             campaign: Solves them.
             count: How many points of the ranges.
             matrices: The laws under "creep" and "plasticity".
+            stream: Which set of points.
+            estimates: How many independent estimates of each.
         """
-        fiber_count = TEST_SIZE * (self.fiber_count or DEFAULT_FIBER_COUNT)
         phases = {name: [matrix, self.fiber] for name, matrix in matrices.items()}
         scales = {name: LoadScales(matrix) for name, matrix in matrices.items()}
         elastic = np.array([elastic_stiffness(table) for table in phases["creep"]])
-        points, recipes = zip(*self.recipes(count, TEST_STREAM), strict=True)
+        points, recipes = zip(*self.recipes(count, stream), strict=True)
         turns = [_test_rotations(recipe) for recipe in recipes]
         probes = [
             LoadTask(recipe, phases["creep"], scales["creep"].creep_probe(turn[0]), TOLERANCE)
@@ -128,19 +148,22 @@ class FamilyPlan:
         ]
         groups = []
         for recipe, named in zip(recipes, loads, strict=True):
-            for realization in (1, 2):
-                cell = replace(
-                    recipe, seed=recipe.seed + 10_000 * realization, fiber_count=fiber_count
-                )
+            for index, mirror in enumerate(estimates * list(MIRRORS)):
+                cell = replace(recipe, seed=recipe.seed + 10_000 * (index + 1))
                 curves = {
-                    name: LoadTask(cell, phases[name], load, TOLERANCE)
+                    name: LoadTask(cell, phases[name], turned_load(load, mirror), TOLERANCE)
                     for name, load in named.items()
                 }
                 groups.append(([StiffnessTask(cell, elastic)], curves))
-        solved = _solve_groups(campaign, groups, "test cells")
+        solved = iter(_solve_groups(campaign, groups, "held-out cells"))
+
+        def estimate(point: Array) -> CellData:
+            cell = mean_cell([CellData(point, *next(solved)) for _ in MIRRORS])
+            return replace(cell, samples=orthotropic_part(cell.samples))
+
         return [
-            TestCell(recipe, [CellData(point, *pair) for pair in solved[2 * index : 2 * index + 2]])
-            for index, (point, recipe) in enumerate(zip(points, recipes, strict=True))
+            HeldOutCell(recipe, [estimate(point) for _ in range(estimates)])
+            for point, recipe in zip(points, recipes, strict=True)
         ]
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from dmnkit.dmn.data import CellData
 from dmnkit.dmn.family import Range, Ranges
-from dmnkit.dmn.family_fit import Family, fit_family
+from dmnkit.dmn.family_fit import FamilyData, fit_family
+from dmnkit.dmn.family_network import Family
 from dmnkit.errors import InputError
 from dmnkit.files import PathLike
 from dmnkit.loading import drive
@@ -22,13 +23,14 @@ from dmnkit.tensors import Array
 from dmnkit.workflows.build import family_point
 from dmnkit.workflows.campaign import Campaign
 from dmnkit.workflows.delivery import check_outputs, deliver
-from dmnkit.workflows.family_data import TRAINING_STREAM, VALIDATION_STREAM, FamilyPlan
-from dmnkit.workflows.models import assemble_model
+from dmnkit.workflows.family_data import VALIDATION_STREAM, FamilyPlan
+from dmnkit.workflows.models import assemble_model, phase_tables
 from dmnkit.workflows.recipe import Recipe, best_attempt, check_at_least
 
 # On the mean validation error, most of which is the scatter of the cells.
 GOOD_ENOUGH = 0.05
 MOST_TEST_CELLS = 20
+LINEAR_CELLS_PER_CELL = 2.5
 
 
 def _ranges(spec: MaterialSpec, **given: Range | None) -> Ranges:
@@ -134,11 +136,21 @@ def train_all_orientations(
         spec.microstructure.voxels_per_diameter,
     )
     count = recipe.cells or (30 if quick else 120)
-    held_out = min(MOST_TEST_CELLS, max(1, count // 8))
-    cells = plan.solve(campaign, count, TRAINING_STREAM, "training cells")
-    validation = plan.solve(campaign, held_out, VALIDATION_STREAM, "validation cells")
+    data = FamilyData(
+        ranges,
+        plan.training_cells(campaign, count),
+        plan.linear_cells(campaign, int(LINEAR_CELLS_PER_CELL * count)),
+        phase_tables(spec),
+    )
+    held_out = partial(
+        plan.held_out,
+        campaign,
+        min(MOST_TEST_CELLS, max(1, count // 12)),
+        held_out_matrices(spec, plan),
+    )
+    validation = [cell.mean() for cell in held_out(VALIDATION_STREAM, estimates=1)]
     (family, losses), scores = best_attempt(
-        partial(fit_family, cells, ranges, depth=depth, steps=steps),
+        partial(fit_family, data, depth=depth, steps=steps, device=recipe.device),
         lambda attempt: _curve_error(attempt[0], validation),
         seed,
         recipe.attempts,
@@ -146,7 +158,7 @@ def train_all_orientations(
     )
 
     model_of = partial(assemble_model, spec, family.network(), ranges=asdict(ranges))
-    tests = plan.tests(campaign, held_out, held_out_matrices(spec, plan))
+    tests = held_out()
     model, shown = model_of(), tests[0].mean()
     record = TrainingRecord(
         cell=generate_cell(**asdict(tests[0].recipe)),
