@@ -24,7 +24,8 @@ CELLS, LINEAR_CELLS, SYMMETRIC_POINTS = 4, 6, 2
 TURNS = 3
 TANGENT_WEIGHT, CURVE_WEIGHT, LINEAR_WEIGHT = 0.2, 1.5, 2.0
 STIFFNESS_SYMMETRY_WEIGHT = 1.0
-# It grows from the first to the last step. A large one at the start keeps the fit from forming.
+# It grows from the first to the last step: a large one at the start keeps the fit from forming.
+# Each level below depth 8 halves it, since a smaller tree cannot have both.
 FLOW_SYMMETRY_WEIGHTS = (1.0, 8.0)
 # Of the symmetric points, this share takes the material's own matrix, and the rest any other.
 OWN_MATRIX_SHARE = 0.85
@@ -69,6 +70,7 @@ def fit_family(
     """Takes some steps on stiffness alone, then `steps` on everything."""
     rng = np.random.default_rng(seed)
     family = Family(data.ranges, depth, rng)
+    capacity = 0.5 ** max(0, 8 - depth)
     losses = []
     with one_thread():
         for count, inelastic in ((min(steps // 2, MOST_STIFFNESS_STEPS), False), (steps, True)):
@@ -84,19 +86,21 @@ def fit_family(
             for step in progress(count, "Training" if inelastic else "Training on stiffness"):
                 set_rate(optimizer, RATE * min(1.0, (step + 1) / 100, (1.0 - step / count) / 0.7))
                 optimizer.zero_grad()
-                share = step / count if inelastic else None
-                losses.append(_batch_loss(family, data, share, device, rng))
+                flow_weight = np.interp(step / count, (0, 1), FLOW_SYMMETRY_WEIGHTS) * capacity
+                losses.append(_batch_loss(family, data, inelastic, flow_weight, device, rng))
                 optimizer.step()
     return family, losses
 
 
 def _batch_loss(
-    family: Family, data: FamilyData, share: float | None, device: str, rng: np.random.Generator
+    family: Family,
+    data: FamilyData,
+    inelastic: bool,
+    flow_weight: float,
+    device: str,
+    rng: np.random.Generator,
 ) -> float:
-    """Draws a batch, and leaves its gradient in the family's parameters.
-
-    `share` is how much of the inelastic stage is done, and None before it.
-    """
+    """Draws a batch, and leaves its gradient in the family's parameters."""
     cells, linear = (
         [turned_cell(source[index], rng) for index in rng.integers(len(source), size=count)]
         for source, count in ((data.cells, CELLS), (data.all_linear, LINEAR_CELLS))
@@ -109,7 +113,7 @@ def _batch_loss(
         for cell, solver in zip(cells, waiting, strict=False):
             tangent, weight = cell.samples[rng.integers(1, len(cell.samples), size=1)], 1.0 / CELLS
             loss += TANGENT_WEIGHT * weight * energy_loss(solver, tangent, TANGENT_WEIGHT * weight)
-            if share is not None:
+            if inelastic:
                 curve = cell.curves[int(rng.integers(len(cell.curves)))]
                 loss += CURVE_WEIGHT * weight * curve_loss(solver, curve, CURVE_WEIGHT * weight)
         for cell, solver in zip(linear, waiting, strict=False):
@@ -121,8 +125,8 @@ def _batch_loss(
             weight = STIFFNESS_SYMMETRY_WEIGHT / SYMMETRIC_POINTS
             phases = cell.samples.phases[-1]
             loss += weight * stiffness_symmetry_loss(copies[0], phases, turns, weight)
-            if share is not None:
-                weight = float(np.interp(share, (0, 1), FLOW_SYMMETRY_WEIGHTS)) / SYMMETRIC_POINTS
+            if inelastic:
+                weight = flow_weight / SYMMETRIC_POINTS
                 loss += weight * _flow_symmetry_loss(copies, turns, data, weight, rng)
     return loss
 
