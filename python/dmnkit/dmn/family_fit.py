@@ -20,16 +20,15 @@ from dmnkit.dmn.symmetry import FlowProbe, stiffness_symmetry_loss, symmetric_po
 from dmnkit.tensors import Array, mandel_rotation
 
 # What one step draws: cells with curves, cells with isotropic phases, and symmetric points.
-CELLS, LINEAR_CELLS, SYMMETRIC_POINTS = 4, 6, 2
+CELLS, LINEAR_CELLS, SYMMETRIC_POINTS = 4, 6, 3
 TURNS = 3
 TANGENT_WEIGHT, CURVE_WEIGHT, LINEAR_WEIGHT = 0.2, 1.5, 2.0
 STIFFNESS_SYMMETRY_WEIGHT = 1.0
-# It grows from the first to the last step: a large one at the start keeps the fit from forming.
-# Each level below depth 8 halves it, since a smaller tree cannot have both.
-FLOW_SYMMETRY_WEIGHTS = (1.0, 8.0)
+FLOW_SYMMETRY_WEIGHTS = (1.5, 14.0, 35.0)
 # Of the symmetric points, this share takes the material's own matrix, and the rest any other.
 OWN_MATRIX_SHARE = 0.85
-RATE = 0.018
+RATE, POLISHING_RATE = 0.012, 0.004
+POLISHING_BIAS = 2.0
 BETAS = (0.95, 0.99)
 DECAY = 0.001
 MOST_STIFFNESS_STEPS = 3000
@@ -64,16 +63,33 @@ class FamilyData:
         return [FlowProbe(cell.curves[0].phases) for cell in self.cells]
 
 
+@dataclass(frozen=True)
+class Stage:
+    """One descent, whose rate falls to zero.
+
+    Attributes:
+        flow_weights: Of the symmetry in flow, at the first and the last step. Without them, the
+            stage trains on stiffness alone.
+        strain_bias: Above one, that symmetry is more often probed at small strains, which are
+            those that parts are designed for.
+    """
+
+    title: str
+    steps: int
+    rate: float
+    flow_weights: tuple[float, float] | None = None
+    strain_bias: float = 1.0
+
+
 def fit_family(
     data: FamilyData, *, depth: int, steps: int, seed: int = 0, device: str = "cpu"
 ) -> tuple[Family, list[float]]:
-    """Takes some steps on stiffness alone, then `steps` on everything."""
+    """Takes some steps on stiffness alone, `steps` on everything, and a third more to polish."""
     rng = np.random.default_rng(seed)
     family = Family(data.ranges, depth, rng)
-    capacity = 0.5 ** max(0, 8 - depth)
     losses = []
     with one_thread():
-        for count, inelastic in ((min(steps // 2, MOST_STIFFNESS_STEPS), False), (steps, True)):
+        for stage in _stages(depth, steps):
             # Adam stalls here: both the terms and the values of the parameters are tightly coupled.
             optimizer = SOAP(
                 [family.parameters],
@@ -83,20 +99,31 @@ def fit_family(
                 precondition_frequency=25,
                 eps=1e-12,
             )
-            for step in progress(count, "Training" if inelastic else "Training on stiffness"):
-                set_rate(optimizer, RATE * min(1.0, (step + 1) / 100, (1.0 - step / count) / 0.7))
+            for step in progress(stage.steps, stage.title):
+                done = step / stage.steps
+                set_rate(optimizer, stage.rate * min(1.0, (step + 1) / 100, (1.0 - done) / 0.7))
                 optimizer.zero_grad()
-                flow_weight = np.interp(step / count, (0, 1), FLOW_SYMMETRY_WEIGHTS) * capacity
-                losses.append(_batch_loss(family, data, inelastic, flow_weight, device, rng))
+                losses.append(_batch_loss(family, data, stage, done, device, rng))
                 optimizer.step()
     return family, losses
+
+
+def _stages(depth: int, steps: int) -> list[Stage]:
+    # A large weight on symmetry at the start keeps the fit from forming. A small tree cannot have
+    # both, so each level below depth 8 halves the weight.
+    first, middle, last = np.array(FLOW_SYMMETRY_WEIGHTS) * 0.5 ** max(0, 8 - depth)
+    return [
+        Stage("Training on stiffness", min(steps // 2, MOST_STIFFNESS_STEPS), RATE),
+        Stage("Training", steps, RATE, (first, middle), strain_bias=1.4),
+        Stage("Polishing", steps // 3, POLISHING_RATE, (last, last), strain_bias=POLISHING_BIAS),
+    ]
 
 
 def _batch_loss(
     family: Family,
     data: FamilyData,
-    inelastic: bool,
-    flow_weight: float,
+    stage: Stage,
+    done: float,
     device: str,
     rng: np.random.Generator,
 ) -> float:
@@ -113,7 +140,7 @@ def _batch_loss(
         for cell, solver in zip(cells, waiting, strict=False):
             tangent, weight = cell.samples[rng.integers(1, len(cell.samples), size=1)], 1.0 / CELLS
             loss += TANGENT_WEIGHT * weight * energy_loss(solver, tangent, TANGENT_WEIGHT * weight)
-            if inelastic:
+            if stage.flow_weights:
                 curve = cell.curves[int(rng.integers(len(cell.curves)))]
                 loss += CURVE_WEIGHT * weight * curve_loss(solver, curve, CURVE_WEIGHT * weight)
         for cell, solver in zip(linear, waiting, strict=False):
@@ -125,9 +152,10 @@ def _batch_loss(
             weight = STIFFNESS_SYMMETRY_WEIGHT / SYMMETRIC_POINTS
             phases = cell.samples.phases[-1]
             loss += weight * stiffness_symmetry_loss(copies[0], phases, turns, weight)
-            if inelastic:
-                weight = flow_weight / SYMMETRIC_POINTS
-                loss += weight * _flow_symmetry_loss(copies, turns, data, weight, rng)
+            if stage.flow_weights:
+                weight = float(np.interp(done, (0, 1), stage.flow_weights)) / SYMMETRIC_POINTS
+                size = rng.random() ** stage.strain_bias
+                loss += weight * _flow_symmetry_loss(copies, turns, data, size, weight, rng)
     return loss
 
 
@@ -135,11 +163,12 @@ def _flow_symmetry_loss(
     copies: Sequence[DifferentiableTree],
     turns: Array,
     data: FamilyData,
+    size: float,
     weight: float,
     rng: np.random.Generator,
 ) -> float:
     axes = turns @ mandel_rotation(random_rotation(rng))
     if rng.random() < OWN_MATRIX_SHARE:
-        return data.own_probe.creep_loss(copies, axes, weight, rng)
+        return data.own_probe.creep_loss(copies, axes, size, weight, rng)
     probe = data.other_probes[rng.integers(len(data.other_probes))]
-    return probe.stress_loss(copies, axes, weight, rng)
+    return probe.stress_loss(copies, axes, size, weight, rng)

@@ -12,7 +12,7 @@ from dmnkit.dmn.family import EIGENVALUE_SHIFT, Ranges
 from dmnkit.tensors import Array
 
 # Of the matrix and the fiber. Even a thin layer of fiber stiffens its leaf of flowing matrix.
-WEIGHT_FLOORS = (0.05, 1e-4)
+WEIGHT_FLOORS = (0.3, 0.001)
 # Normals lie across the fibers, so a component shrinks as the fibers align with its axis.
 FLATTENING = 0.98
 # How far one step of the optimizer moves the logits, and each further degree, against the rest.

@@ -47,7 +47,10 @@ def stiffness_symmetry_loss(
 
 
 class FlowProbe:
-    """Uniaxial loads under which a matrix flows, whose answers must not depend on the direction."""
+    """Uniaxial loads under which a matrix flows, whose answers must not depend on the direction.
+
+    A load's `size`, from zero to one, sets its strain, from nearly elastic to far past yield.
+    """
 
     def __init__(self, phases: Sequence[Mapping[str, Any]]) -> None:
         self._laws = [phase_material(table, substepping=False) for table in phases]
@@ -57,11 +60,12 @@ class FlowProbe:
         self,
         solvers: Sequence[DifferentiableTree],
         axes: Array,
+        size: float,
         weight: float,
         rng: np.random.Generator,
     ) -> float:
         """The spread of the stress at one strain, over the load's axes (solvers, 6, 6)."""
-        times, end = np.array([0.0, RAMP_TIME, log_uniform(rng, 1e4, 1e7)]), self._end(5.0, rng)
+        times, end = np.array([0.0, RAMP_TIME, log_uniform(rng, 1e4, 1e7)]), self._end(5.0, size)
         strains = np.outer([0.0, min(0.5 * end, self._strain), end], _AXIAL)
         try:
             stresses = [
@@ -79,13 +83,14 @@ class FlowProbe:
         self,
         solvers: Sequence[DifferentiableTree],
         axes: Array,
+        size: float,
         weight: float,
         rng: np.random.Generator,
     ) -> float:
         """The spread of the strain under one held stress, which is several times larger."""
         duration = log_uniform(rng, 1e5, 1e7)
         times = np.array([0.0, RAMP_TIME, duration * log_uniform(rng, 0.003, 0.1), duration])
-        strains = np.outer([0.0, self._end(12.0, rng)], _AXIAL)
+        strains = np.outer([0.0, self._end(12.0, size)], _AXIAL)
         try:
             # One step to a given strain finds a stress that does not run away.
             stress = solvers[0].follow(
@@ -103,9 +108,8 @@ class FlowProbe:
             solver.pull_back_response(slope, np.zeros_like(slope))
         return spread
 
-    def _end(self, largest: float, rng: np.random.Generator) -> float:
-        """A strain, most often a small one: those are the strains that parts are designed for."""
-        return float(self._strain * 0.2 * (largest / 0.2) ** (rng.random() ** 1.4))
+    def _end(self, largest: float, size: float) -> float:
+        return float(self._strain * 0.2 * (largest / 0.2) ** size)
 
 
 def _spread(responses: Array, smoothing: float) -> tuple[float, Array]:
