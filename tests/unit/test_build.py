@@ -14,6 +14,7 @@ from dmnkit.materials import elastic_stiffness, instantaneous_stiffness
 from dmnkit.model_file import make_model
 from dmnkit.orientation import point_features
 from dmnkit.tensors import directional_modulus, matrix_to_components
+from dmnkit.workflows.build import SHIPPED_NETWORKS
 
 PBT = INPUTS / "pbt_gf30.toml"
 CORNERS = [(1, 0, 0), (0.5, 0.5, 0), (1 / 3, 1 / 3, 1 / 3)]
@@ -76,13 +77,10 @@ def test_any_rotation_of_the_whole_problem_changes_nothing(built):
     np.testing.assert_allclose(strains, creep_strain(built, tensor, load), rtol=1e-7)
 
 
-_MISSED = pytest.mark.xfail(reason="known for nearly aligned fibers; see docs/accuracy.md")
-
-
 @pytest.mark.parametrize(
     ("eigenvalues", "axis"),
     [
-        pytest.param(CORNERS[0], 0, marks=_MISSED),
+        (CORNERS[0], 0),
         ((0.6, 0.2, 0.2), 0),
         (CORNERS[1], 2),
         (CORNERS[2], 1),
@@ -120,6 +118,21 @@ def test_a_material_outside_the_ranges_is_sent_to_train(tmp_path, old, new, caus
     with pytest.raises(InputError, match=f"outside.toml: .*{cause}.*dmnkit train"):
         build(material, tmp_path / "model.dmn")
     assert not (tmp_path / "model.dmn").exists()
+
+
+def test_the_small_network_has_a_quarter_of_the_state_and_nearly_the_same_creep(built):
+    small = build(PBT, size="small")
+    assert small.state.size < 0.26 * built.state.size
+    tensor = np.diag([0.6, 0.3, 0.1])
+    for load in Rotation.random(4, random_state=3).as_matrix():
+        expected = creep_strain(built, tensor, load)
+        limit = small.errors["test: creep, worst"]
+        assert creep_strain(small, tensor, load) == pytest.approx(expected, rel=limit)
+
+
+def test_a_size_cannot_be_joined_with_another_network():
+    with pytest.raises(InputError, match="--size picks a shipped network"):
+        build(PBT, size="small", network=SHIPPED_NETWORKS["standard"])
 
 
 def test_a_point_outside_the_volume_fractions_is_fatal(built):
