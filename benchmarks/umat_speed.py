@@ -35,7 +35,7 @@ from hosts.models import phases  # noqa: E402
 EXAMPLES = ROOT / "abaqus_examples"
 MATERIALS = ("j2_glass", "pbt_gf30")
 # The options of `build`.
-BUILDS = {"built": {}}
+BUILDS = {"built": {}, "small": {"size": "small"}}
 # A step is the increments of time and strain. Each tensor component reaches 2.5 % in size.
 AMPLITUDE = 0.025 * np.array([1.0, -1.0, 1.0, 1.0, -1.0, 1.0]) * MANDEL**2
 CYCLE = [[0.1, *(sign * AMPLITUDE / 10)] for sign in np.repeat([1, -1, -1, 1], 10)]
