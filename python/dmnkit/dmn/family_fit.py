@@ -110,8 +110,8 @@ def fit_family(
 
 def _stages(depth: int, steps: int) -> list[Stage]:
     # A large weight on symmetry at the start keeps the fit from forming. A small tree cannot have
-    # both, so each level below depth 8 quarters the weight.
-    first, middle, last = np.array(FLOW_SYMMETRY_WEIGHTS) * 0.25 ** max(0, 8 - depth)
+    # both, so each level below depth 8 halves the weight.
+    first, middle, last = np.array(FLOW_SYMMETRY_WEIGHTS) * 0.5 ** max(0, 8 - depth)
     return [
         Stage("Training on stiffness", min(steps // 2, MOST_STIFFNESS_STEPS), RATE),
         Stage("Training", steps, RATE, (first, middle), strain_bias=1.4),
