@@ -67,8 +67,14 @@ def unseen_cells(spec: MaterialSpec, model: ModelFile, results: Path) -> None:
         campaign = Campaign(shutil.copy(results, folder))
         tests = plan.held_out(campaign, 20, held_out_matrices(spec, plan))
     means, pairs = [test.mean() for test in tests], [test.estimates for test in tests]
-    print("| Error on 20 unseen microstructures, % | Mean | Worst |\n| --- | --- | --- |")
     comparisons = [compare(model, cell) for cell in means]
+    print("Signed error of the last creep strain, by eigenvalues, fraction and aspect ratio:")
+    family = Family.from_network(ranges_of(model), model.network)
+    for cell in means:
+        creep = cell.curves[0]
+        strain = creep.follow(family.tree(cell.point).solver()).strain[-1, 0]
+        print(cell.point.round(2).tolist(), f"{strain / creep.reference.strain[-1, 0] - 1:+.1%}")
+    print("| Error on 20 unseen microstructures, % | Mean | Worst |\n| --- | --- | --- |")
     for index, curve in enumerate(means[0].curves):
         percent(f"{curve.label}: network", [each[index].error for each in comparisons])
         scatter = [a.curves[index].loaded_deviation(b.curves[index].reference) for a, b in pairs]
