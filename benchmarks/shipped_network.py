@@ -14,6 +14,7 @@ from homopy.methods import MoriTanaka
 from scipy.spatial.transform import Rotation
 
 import dmnkit
+from dmnkit.dmn.averaging import MIRRORS
 from dmnkit.dmn.data import CellData
 from dmnkit.dmn.family import ALIGNED, ISOTROPIC, PLANAR, Ranges
 from dmnkit.dmn.family_network import Family
@@ -69,11 +70,10 @@ def unseen_cells(spec: MaterialSpec, model: ModelFile, results: Path) -> None:
     means, pairs = [test.mean() for test in tests], [test.estimates for test in tests]
     comparisons = [compare(model, cell) for cell in means]
     print("Signed error of the last creep strain, by eigenvalues, fraction and aspect ratio:")
-    family = Family.from_network(ranges_of(model), model.network)
-    for cell in means:
-        creep = cell.curves[0]
-        strain = creep.follow(family.tree(cell.point).solver()).strain[-1, 0]
-        print(cell.point.round(2).tolist(), f"{strain / creep.reference.strain[-1, 0] - 1:+.1%}")
+    for cell, (creep, _) in zip(means, comparisons, strict=True):
+        assert creep.response is not None
+        error = creep.response.strain[-1, 0] / creep.curve.reference.strain[-1, 0] - 1
+        print(cell.point.round(2).tolist(), f"{error:+.1%}")
     print("| Error on 20 unseen microstructures, % | Mean | Worst |\n| --- | --- | --- |")
     for index, curve in enumerate(means[0].curves):
         percent(f"{curve.label}: network", [each[index].error for each in comparisons])
@@ -125,9 +125,8 @@ def symmetry(model: ModelFile) -> None:
         return [(turns * tilt * start).as_matrix() for tilt in tilts]
 
     anywhere = Rotation.random(100, random_state=0).as_matrix()
-    flips = np.array([np.diag(s) for s in ([1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1])])
     cases = {
-        "flipped eigenvectors": [(np.array([0.6, 0.3, 0.1]), flips @ anywhere[0])],
+        "flipped eigenvectors": [(np.array([0.6, 0.3, 0.1]), MIRRORS @ anywhere[0])],
         "isotropic": [(ISOTROPIC, anywhere)],
         **{
             name: [

@@ -19,9 +19,9 @@ from dmnkit.tensors import IDENTITY, MANDEL, Array
 
 TEN_YEARS = 3.156e8
 RAMP_TIME = 10.0
-_AXIAL = np.eye(6)[0]
+AXIAL = np.eye(6)[0]
 _ALL_STRESSES = np.ones(6, dtype=bool)
-_LATERAL_STRESSES = np.arange(6) > 0
+LATERAL_STRESSES = np.arange(6) > 0
 
 
 def _rounded(values: Array) -> Array:
@@ -42,7 +42,7 @@ def creep_load(stress: float, times: Array, rotation: Array) -> Load:
     """Uniaxial stress, ramped in two steps up to times[0] and then held."""
     levels = np.concatenate([[0.0, 0.6], np.ones(len(times))])
     rows = np.concatenate([[0.0, 0.6 * times[0]], times])
-    return Load(rows, np.outer(stress * levels, _AXIAL), _ALL_STRESSES, rotation)
+    return Load(rows, np.outer(stress * levels, AXIAL), _ALL_STRESSES, rotation)
 
 
 class LoadScales:
@@ -52,7 +52,7 @@ class LoadScales:
         self._law = phase_material(matrix)
         self.creeps = matrix["law"] in ("norton", "plastic_creep")
         strains = np.concatenate([[0.0], np.geomspace(1e-5, 0.03, 60)])
-        tension = Load(strains * 1e3, np.outer(strains, _AXIAL), _LATERAL_STRESSES)
+        tension = Load(strains * 1e3, np.outer(strains, AXIAL), LATERAL_STRESSES)
         stresses = drive(self._law, tension, tolerance=0.0).stress[1:, 0]
         softened = np.flatnonzero(stresses / strains[1:] < 0.7 * stresses[0] / strains[1])
         index = softened[0] if softened.size else -1
@@ -137,8 +137,8 @@ class LoadScales:
     def creep_probe(self, rotation: Array) -> Load:
         """Two quick steps whose last stress makes the composite creep to 60 % of the scale."""
         end = self._test_times[-1]
-        targets = np.outer(self.strain * np.array([0.0, 0.4, 0.6]), _AXIAL)
-        return Load(np.array([0.0, RAMP_TIME, end]), _rounded(targets), _LATERAL_STRESSES, rotation)
+        targets = np.outer(self.strain * np.array([0.0, 0.4, 0.6]), AXIAL)
+        return Load(np.array([0.0, RAMP_TIME, end]), _rounded(targets), LATERAL_STRESSES, rotation)
 
     def creep_test(self, rotation: Array, probe: Response) -> Load:
         """Creep at the constant stress that the response to `creep_probe` ends with."""

@@ -13,14 +13,12 @@ from dmnkit._kernel import CutbackError
 from dmnkit._training import DifferentiableTree
 from dmnkit.dmn.data import Samples
 from dmnkit.dmn.family import ALIGNED, ISOTROPIC, PLANAR, Ranges
-from dmnkit.dmn.loads import RAMP_TIME, LoadScales
+from dmnkit.dmn.loads import AXIAL, LATERAL_STRESSES, RAMP_TIME, LoadScales
 from dmnkit.dmn.losses import energy_loss
 from dmnkit.dmn.sampling import log_uniform
 from dmnkit.materials import phase_material
 from dmnkit.tensors import Array
 
-_AXIAL = np.eye(6)[0]
-_LATERAL_STRESSES = [False, *5 * [True]]
 # Up to these relative spreads a loss is quadratic, so that the worst loads pull hardest.
 _STRESS_SMOOTHING, _STRAIN_SMOOTHING = 0.006, 0.015
 
@@ -66,10 +64,10 @@ class FlowProbe:
     ) -> float:
         """The spread of the stress at one strain, over the load's axes (solvers, 6, 6)."""
         times, end = np.array([0.0, RAMP_TIME, log_uniform(rng, 1e4, 1e7)]), self._end(5.0, size)
-        strains = np.outer([0.0, min(0.5 * end, self._strain), end], _AXIAL)
+        strains = np.outer([0.0, min(0.5 * end, self._strain), end], AXIAL)
         try:
             stresses = [
-                solver.follow(self._laws, times, strains, _LATERAL_STRESSES, rotation)[1]
+                solver.follow(self._laws, times, strains, LATERAL_STRESSES.tolist(), rotation)[1]
                 for solver, rotation in zip(solvers, axes, strict=True)
             ]
         except CutbackError:
@@ -90,13 +88,13 @@ class FlowProbe:
         """The spread of the strain under one held stress, which is several times larger."""
         duration = log_uniform(rng, 1e5, 1e7)
         times = np.array([0.0, RAMP_TIME, duration * log_uniform(rng, 0.003, 0.1), duration])
-        strains = np.outer([0.0, self._end(12.0, size)], _AXIAL)
+        strains = np.outer([0.0, self._end(12.0, size)], AXIAL)
         try:
             # One step to a given strain finds a stress that does not run away.
             stress = solvers[0].follow(
-                self._laws, times[[0, -1]], strains, _LATERAL_STRESSES, axes[0]
+                self._laws, times[[0, -1]], strains, LATERAL_STRESSES.tolist(), axes[0]
             )[1][-1, 0]
-            stresses = np.outer(stress * (times > 0.0), _AXIAL)
+            stresses = np.outer(stress * (times > 0.0), AXIAL)
             found = [
                 solver.follow(self._laws, times, stresses, 6 * [True], rotation)[0]
                 for solver, rotation in zip(solvers, axes, strict=True)
